@@ -1,0 +1,44 @@
+/** The write side of the store, as ingest sees it. Nothing here waits, except `commit`. */
+import type { DeadLetter, Value } from '../reading.ts';
+
+/** The store's handle on a device. Stable for the life of the writer, so callers may cache it. */
+export interface DeviceHandle {
+  readonly name: string;
+}
+
+/** The store's handle on a sensor. Stable for the life of the writer, so callers may cache it. */
+export interface SensorHandle {
+  readonly device: DeviceHandle;
+  readonly name: string;
+}
+
+/** Readings and dead letters that are committed together. For one sensor and time, the last wins. */
+export interface WriteBatch {
+  /** The memory that the batch holds, roughly. */
+  readonly bytes: number;
+  readonly readings: number;
+  /** Allocates nothing for a number. */
+  add(sensor: SensorHandle, ms: number, nanos: number, value: Value, bad?: boolean): void;
+  /** Notes that a message came from the device, and whether its clock was wrong. */
+  seen(device: DeviceHandle, arrivalMs: number, wrongClock: boolean): void;
+  setUnit(sensor: SensorHandle, unit: string): void;
+  /** Copies the payload. */
+  addDeadLetter(letter: DeadLetter): void;
+}
+
+export interface Writer {
+  /** How many more sensors may be registered. */
+  readonly sensorsLeft: number;
+  /** The latest arrival time that any stored message has had: how far the host's clock has got. */
+  readonly clockHighWaterMs: number;
+  findSensor(device: string, sensor: string): SensorHandle | undefined;
+  /** Finds or adds a sensor. Its registry row is durable no later than its first reading. */
+  registerSensor(device: string, sensor: string): SensorHandle;
+  newBatch(): WriteBatch;
+  /**
+   * Makes one attempt, and resolves once the whole batch is on disk; the batch must not be used
+   * after that. After a rejection the same batch may be committed again, any number of times.
+   * Callers keep one commit in flight, which is what keeps a sensor's writes in order.
+   */
+  commit(batch: WriteBatch): Promise<void>;
+}
