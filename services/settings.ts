@@ -1,0 +1,300 @@
+/**
+ * The TIDEWELL_ settings. Nothing is ignored or guessed at: an unknown name, a bad value and a
+ * setting that this version cannot honour all stop the start, by name. An empty value means unset.
+ */
+import { readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { isIP } from 'node:net';
+import { resolve } from 'node:path';
+import dotenv from 'dotenv';
+import type momentTimezone from 'moment-timezone';
+import type { LogLevel } from './log.ts';
+
+export interface Settings {
+  /** Absolute. */
+  readonly dataDir: string;
+  /** Where HTTP and MQTT listen. */
+  readonly host: string;
+  /** For all three ports, 0 means any free one. */
+  readonly httpPort: number;
+  readonly mqttPort: number;
+  readonly cqlPort: number;
+  /** The IP address on which the bundled engine listens. */
+  readonly cqlListen: string;
+  /** A cluster's contact points, each `host:port`. Empty for the bundled engine. */
+  readonly cqlHosts: string[];
+  readonly cqlDatacenter: string;
+  readonly cqlKeyspace: string;
+  readonly cqlUsername?: string;
+  readonly cqlPassword?: string;
+  readonly cqlBucketMs?: number;
+  readonly retentionMs?: number;
+  /** An IANA zone, in its usual spelling. */
+  readonly timezone?: string;
+  readonly memoryBytes: number;
+  readonly maxSensors: number;
+  readonly logLevel: LogLevel;
+}
+
+export type Environment = Readonly<Record<string, string | undefined>>;
+
+/** Its message is one line, which names every faulty setting and what it should be. */
+export class SettingsError extends Error {}
+
+const PREFIX = 'TIDEWELL_';
+const CQL_PORT_DEFAULT = 9042;
+const PORT_MAX = 65_535;
+const MEMORY_BYTES_MIN = 1024 ** 2;
+const DAY_MS = 86_400_000;
+const BUCKET_MS_MIN = 60_000;
+/** The longest TTL that CQL allows. */
+const RETENTION_MS_MAX = 20 * 365 * DAY_MS;
+const SUGGESTION_EDITS_MAX = 3;
+
+const UNIT_MS = new Map([
+  ['ms', 1],
+  ['s', 1000],
+  ['m', 60_000],
+  ['h', 3_600_000],
+  ['d', DAY_MS],
+  ['w', 7 * DAY_MS],
+  ['y', 365 * DAY_MS],
+]);
+
+const LOG_LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error', 'silent'];
+
+/** Reserved names, with the feature that each stands for. */
+const UNAVAILABLE = new Map([
+  ['MQTT_URL', 'subscribing to an outside broker'],
+  ['MQTT_TOPICS', 'subscribing to an outside broker'],
+  ['REDIS_URL', 'running jobs through Redis'],
+  ['ROLLUP_RETENTION', 'keeping rollups'],
+  ['MAX_DISK', 'a cap on disk use'],
+  ['ADMIN_TOKEN', 'access control'],
+  ['MQTT_ANONYMOUS', 'access control'],
+  ['SYNC_URL', 'forwarding to another Tidewell'],
+  ['SYNC_TOKEN', 'forwarding to another Tidewell'],
+  ['SITE', 'forwarding to another Tidewell'],
+]);
+
+/** Milliseconds for a whole number and a unit (ms, s, m, h, d, w, y), or undefined for other text. */
+export function parseDuration(text: string): number | undefined {
+  const [, count, unit = ''] = /^(\d+)([a-z]+)$/.exec(text) ?? [];
+  const ms = Number(count) * (UNIT_MS.get(unit) ?? NaN);
+  return Number.isSafeInteger(ms) ? ms : undefined;
+}
+
+/** How to read one kind of value. `parse` gives undefined for text that is not of that kind. */
+interface Format<T> {
+  readonly expected: string;
+  parse(text: string): T | undefined;
+}
+
+function wholeNumber(min: number, max: number, expected: string): Format<number> {
+  return {
+    expected,
+    parse: (text) => (/^\d+$/.test(text) && +text >= min && +text <= max ? +text : undefined),
+  };
+}
+
+function duration(minMs: number, maxMs: number, expected: string): Format<number> {
+  return {
+    expected,
+    parse(text) {
+      const ms = parseDuration(text);
+      return ms !== undefined && ms >= minMs && ms <= maxMs ? ms : undefined;
+    },
+  };
+}
+
+const isHostName = (text: string) => /^(?![\d.]+$)\w([\w.-]*\w)?$/.test(text);
+
+const TEXT: Format<string> = { expected: 'text', parse: (text) => text };
+const PORT = wholeNumber(0, PORT_MAX, `a port number up to ${PORT_MAX}`);
+const SENSOR_COUNT = wholeNumber(1, Number.MAX_SAFE_INTEGER, 'a whole number above 0');
+const BUCKET = duration(BUCKET_MS_MIN, Infinity, 'a duration of 1m or more, such as 1h or 1d');
+const RETENTION = duration(1000, RETENTION_MS_MAX, 'a duration from 1s to 20y, such as 12h or 90d');
+
+const HOST: Format<string> = {
+  expected: 'an address or host name with no port, such as 127.0.0.1 or 0.0.0.0',
+  parse: (text) => (isIP(text) || isHostName(text) ? text : undefined),
+};
+
+const IP_ADDRESS: Format<string> = {
+  expected: 'an IP address with no port, such as 127.0.0.1 or 0.0.0.0',
+  parse: (text) => (isIP(text) ? text : undefined),
+};
+
+function parseContactPoint(text: string): string | undefined {
+  if (isIP(text) === 6) return `[${text}]:${CQL_PORT_DEFAULT}`;
+  const [, host = '', port = `${CQL_PORT_DEFAULT}`] = /^(.+?)(?::(\d+))?$/.exec(text) ?? [];
+  const valid = /^\[.+\]$/.test(host)
+    ? isIP(host.slice(1, -1)) === 6
+    : isIP(host) === 4 || isHostName(host);
+  return valid && +port >= 1 && +port <= PORT_MAX ? `${host}:${+port}` : undefined;
+}
+
+const CONTACT_POINTS: Format<string[]> = {
+  expected: 'a comma list of host:port, such as db1:9042,db2:9042',
+  parse(text) {
+    const points = text.split(',').map((point) => parseContactPoint(point.trim()));
+    return points.every((point) => point !== undefined) ? points : undefined;
+  },
+};
+
+const KEYSPACE: Format<string> = {
+  expected: 'a lower-case letter, then up to 47 lower-case letters, digits or underscores',
+  parse: (text) => (/^[a-z][a-z0-9_]{0,47}$/.test(text) ? text : undefined),
+};
+
+const MEMORY: Format<number> = {
+  expected: 'a size of 1MB or more, such as 128MB or 2GB',
+  parse(text) {
+    const [, count, unit = ''] =
+      /^(\d+(?:\.\d+)?) ?([KMG])(?:I?B)?$/.exec(text.toUpperCase()) ?? [];
+    const bytes = Math.floor(Number(count) * 1024 ** ('KMG'.indexOf(unit) + 1));
+    return Number.isSafeInteger(bytes) && bytes >= MEMORY_BYTES_MIN ? bytes : undefined;
+  },
+};
+
+const ZONE: Format<string> = {
+  expected: 'an IANA time zone, such as Europe/Vienna or UTC',
+  parse(text) {
+    // The zone table costs memory, so it is loaded only where a zone is set.
+    const moment = createRequire(import.meta.url)('moment-timezone') as typeof momentTimezone;
+    return moment.tz.names().find((name) => name.toLowerCase() === text.toLowerCase());
+  },
+};
+
+function oneOf<T extends string>(words: readonly T[]): Format<T> {
+  return {
+    expected: `one of ${words.join(', ')}`,
+    parse: (text) => words.find((word) => word === text.toLowerCase()),
+  };
+}
+
+/** Levenshtein distance. */
+function editsBetween(from: string, to: string): number {
+  let row = Array.from({ length: to.length + 1 }, (_, column) => column);
+  for (const [line, letter] of [...from].entries()) {
+    const above = row;
+    row = [line + 1];
+    for (let column = 0; column < to.length; column++) {
+      const replace = above[column]! + (letter === to[column] ? 0 : 1);
+      row.push(Math.min(replace, above[column + 1]! + 1, row[column]! + 1));
+    }
+  }
+  return row[to.length]!;
+}
+
+function nearestName(name: string, known: readonly string[]): string | undefined {
+  const upper = name.toUpperCase();
+  const edits = (candidate: string) => editsBetween(upper, candidate);
+  const ranked = known.toSorted((a, b) => edits(a) - edits(b));
+  const editsMax = Math.min(SUGGESTION_EDITS_MAX, upper.length / 3);
+  return (
+    ranked.find((candidate) => edits(candidate) <= editsMax) ??
+    known.find((candidate) => candidate.split('_').includes(upper))
+  );
+}
+
+/** Reads settings by name and gathers the faults, so that one start reports them all. */
+class SettingsReader {
+  readonly faults: string[] = [];
+  readonly #known: string[] = [];
+  readonly #environment: Environment;
+
+  constructor(environment: Environment) {
+    this.#environment = environment;
+  }
+
+  read<T>(name: string, format: Format<T>): T | undefined {
+    this.#known.push(name);
+    const text = this.#environment[PREFIX + name];
+    if (!text) return undefined;
+    const value = format.parse(format === TEXT ? text : text.trim());
+    if (value === undefined) {
+      this.faults.push(`${PREFIX}${name} is ${JSON.stringify(text)}: set it to ${format.expected}`);
+    }
+    return value;
+  }
+
+  refuseUnread(): void {
+    for (const [variable, text] of Object.entries(this.#environment)) {
+      const name = variable.slice(PREFIX.length);
+      if (!variable.startsWith(PREFIX) || text === undefined || this.#known.includes(name))
+        continue;
+      const feature = UNAVAILABLE.get(name);
+      if (feature === undefined) {
+        const nearest = nearestName(name, this.#known);
+        const remedy = nearest ? `did you mean ${PREFIX}${nearest}?` : 'see docs/operations.md';
+        this.faults.push(`${variable} is not a setting: ${remedy}`);
+      } else if (text !== '') {
+        this.faults.push(
+          `${variable} is set, but ${feature} is not available in this version: unset it`,
+        );
+      }
+    }
+  }
+}
+
+function findConflicts(settings: Settings): string[] {
+  const conflicts: string[] = [];
+  if ((settings.cqlUsername === undefined) !== (settings.cqlPassword === undefined)) {
+    conflicts.push(
+      `${PREFIX}CQL_USERNAME and ${PREFIX}CQL_PASSWORD go together: set both or neither`,
+    );
+  }
+  if (settings.cqlKeyspace === 'system' || settings.cqlKeyspace.startsWith('system_')) {
+    conflicts.push(`${PREFIX}CQL_KEYSPACE names a keyspace of the database itself: choose another`);
+  }
+  return conflicts;
+}
+
+/** Checks and reads the TIDEWELL_ names in `environment`. Throws a `SettingsError`. */
+export function loadSettings(environment: Environment): Settings {
+  const reader = new SettingsReader(environment);
+  const settings: Settings = {
+    dataDir: resolve(reader.read('DATA_DIR', TEXT) ?? 'data'),
+    host: reader.read('HOST', HOST) ?? '127.0.0.1',
+    httpPort: reader.read('HTTP_PORT', PORT) ?? 8080,
+    mqttPort: reader.read('MQTT_PORT', PORT) ?? 1883,
+    cqlPort: reader.read('CQL_PORT', PORT) ?? CQL_PORT_DEFAULT,
+    cqlListen: reader.read('CQL_LISTEN', IP_ADDRESS) ?? '127.0.0.1',
+    cqlHosts: reader.read('CQL_HOSTS', CONTACT_POINTS) ?? [],
+    cqlDatacenter: reader.read('CQL_DATACENTER', TEXT) ?? 'datacenter1',
+    cqlKeyspace: reader.read('CQL_KEYSPACE', KEYSPACE) ?? 'tidewell',
+    cqlUsername: reader.read('CQL_USERNAME', TEXT),
+    cqlPassword: reader.read('CQL_PASSWORD', TEXT),
+    cqlBucketMs: reader.read('CQL_BUCKET', BUCKET),
+    retentionMs: reader.read('RETENTION', RETENTION),
+    timezone: reader.read('TIMEZONE', ZONE),
+    memoryBytes: reader.read('MEMORY', MEMORY) ?? 128 * 1024 ** 2,
+    maxSensors: reader.read('MAX_SENSORS', SENSOR_COUNT) ?? 1_000_000,
+    logLevel: reader.read('LOG_LEVEL', oneOf(LOG_LEVELS)) ?? 'info',
+  };
+  if (reader.read('AUTH', oneOf(['on', 'off'])) === 'on') {
+    reader.faults.push(
+      `${PREFIX}AUTH is on, but access control is not available in this version: set it to off`,
+    );
+  }
+  reader.refuseUnread();
+  const faults = [...reader.faults, ...findConflicts(settings)];
+  if (faults.length > 0) throw new SettingsError(faults.join('; '));
+  return settings;
+}
+
+/** The process's environment, laid over the `.env` file of the current folder if there is one. */
+export function readEnvironment(): Environment {
+  let text = '';
+  try {
+    text = readFileSync('.env', 'utf8');
+  } catch (error) {
+    const { code } = error as NodeJS.ErrnoException;
+    // A folder named .env is commonly a Python environment, and holds no settings.
+    if (code !== 'ENOENT' && code !== 'EISDIR') {
+      throw new SettingsError(`cannot read ${resolve('.env')} (${code}): fix its permissions`);
+    }
+  }
+  return { ...dotenv.parse(text), ...process.env };
+}

@@ -1,0 +1,25 @@
+import { defineConfig } from 'vitest/config';
+
+// Suites start real servers, and may share two cores with a compiler.
+const patience = { testTimeout: 60_000, hookTimeout: 120_000 };
+
+export default defineConfig({
+  test: {
+    globalSetup: 'test/support/folders.ts',
+    projects: [
+      {
+        // Needs only the clone, built: what `npm test` runs.
+        test: {
+          name: 'local',
+          include: ['test/**/*.test.ts'],
+          exclude: ['test/system/**'],
+          ...patience,
+        },
+      },
+      {
+        // Needs outside programs, data or servers: see .ci/run.
+        test: { name: 'system', include: ['test/system/**/*.test.ts'], ...patience },
+      },
+    ],
+  },
+});
