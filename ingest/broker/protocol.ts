@@ -1,0 +1,49 @@
+/** MQTT's numbers, and the error that ends a connection with one of them. */
+
+/** The protocol level: 3 is MQTT 3.1, and 4 is MQTT 3.1.1. */
+export type Version = 3 | 4 | 5;
+
+/** The high four bits of a packet's first byte. */
+export const PacketType = {
+  connect: 1,
+  publish: 3,
+  puback: 4,
+  pubrec: 5,
+  pubrel: 6,
+  pubcomp: 7,
+  pingreq: 12,
+  pingresp: 13,
+  disconnect: 14,
+} as const;
+
+/** MQTT 5's reason codes. */
+export const Reason = {
+  success: 0x00,
+  noSubscriptionExisted: 0x11,
+  malformedPacket: 0x81,
+  protocolError: 0x82,
+  implementationSpecificError: 0x83,
+  unsupportedProtocolVersion: 0x84,
+  clientIdentifierNotValid: 0x85,
+  serverBusy: 0x89,
+  serverShuttingDown: 0x8b,
+  badAuthenticationMethod: 0x8c,
+  keepAliveTimeout: 0x8d,
+  sessionTakenOver: 0x8e,
+  topicNameInvalid: 0x90,
+  packetIdentifierNotFound: 0x92,
+  topicAliasInvalid: 0x94,
+  packetTooLarge: 0x95,
+} as const;
+export type Reason = (typeof Reason)[keyof typeof Reason];
+
+/** Why the broker ends a connection. An MQTT 5 client is told both the code and the message. */
+export class Refusal extends Error {
+  override readonly name = 'Refusal';
+  readonly reason: Reason;
+
+  constructor(reason: Reason, message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}

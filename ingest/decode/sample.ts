@@ -1,0 +1,57 @@
+/**
+ * What every decoder returns, whatever the format. Decoders only read: they know nothing of the
+ * store, and leave clocks and the limits on names and sensors to the recorder.
+ */
+import type { Instant, Value } from '../../services/reading.ts';
+
+export const NESTING_MAX = 32;
+export const FIELDS_MAX = 10_000;
+export const NAME_BYTES_MAX = 1024;
+
+export interface Field {
+  readonly sensor: string;
+  readonly value: Value;
+  readonly unit?: string | undefined;
+}
+
+/** The time that a message gives, and how it gave it, to be kept if the device's clock is wrong. */
+export interface ClaimedTime {
+  readonly instant: Instant;
+  readonly sent: Field;
+}
+
+/** The readings of one device at one time. No sensor occurs twice. */
+export interface Sample {
+  readonly device: string;
+  /** Without one, the readings get the arrival time. */
+  readonly time: ClaimedTime | undefined;
+  readonly fields: readonly Field[];
+}
+
+/** Stops the decoding of a message that becomes a dead letter; `message` is the letter's reason. */
+export class UnreadableError extends Error {
+  override readonly name = 'UnreadableError';
+}
+
+const EXCERPT_LENGTH_MAX = 60;
+
+/** Quotes a device's text in a reason, cut short and with control characters escaped. */
+export function excerpt(text: string): string {
+  const cut = text.length > EXCERPT_LENGTH_MAX;
+  return JSON.stringify(cut ? `${text.slice(0, EXCERPT_LENGTH_MAX)}…` : text);
+}
+
+export function tooManyFields(): UnreadableError {
+  return new UnreadableError(`the message has more than ${FIELDS_MAX} distinct fields`);
+}
+
+/** Throws unless `name` fits the limit that device names, sensor names and units share. */
+export function checkName(what: string, name: string): void {
+  if (name === '') throw new UnreadableError(`the ${what} is empty`);
+  // No UTF-16 unit takes more than three bytes, which spares nearly every name the count.
+  if (name.length * 3 > NAME_BYTES_MAX && Buffer.byteLength(name) > NAME_BYTES_MAX) {
+    throw new UnreadableError(
+      `the ${what} ${excerpt(name)} is longer than ${NAME_BYTES_MAX} bytes`,
+    );
+  }
+}

@@ -1,0 +1,83 @@
+/**
+ * Ingest's Prometheus metrics. What changes with every message is a plain number here, which
+ * prom-client only reads when it is scraped.
+ */
+import { Counter, Gauge, Histogram, type Registry } from 'prom-client';
+
+const COMMIT_BUCKETS_SECONDS = [0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1, 2.5, 10];
+
+export function exposeCounter(
+  registry: Registry,
+  name: string,
+  help: string,
+  read: () => number,
+): void {
+  new Counter({
+    name,
+    help,
+    registers: [registry],
+    collect() {
+      this.reset();
+      this.inc(read());
+    },
+  });
+}
+
+export function exposeGauge(
+  registry: Registry,
+  name: string,
+  help: string,
+  read: () => number,
+): void {
+  new Gauge({
+    name,
+    help,
+    registers: [registry],
+    collect() {
+      this.set(read());
+    },
+  });
+}
+
+export class IngestMetrics {
+  received = 0;
+  stored = 0;
+  deadLettered = 0;
+  ignored = 0;
+  refused = 0;
+  readings = 0;
+  readonly commitSeconds: Histogram;
+  readonly commitFailures: Counter;
+
+  constructor(registry: Registry, queueBytes: () => number) {
+    const counters: [string, string, () => number][] = [
+      ['messages_received', 'Messages taken in', () => this.received],
+      ['messages_stored', 'Messages whose readings are on disk', () => this.stored],
+      ['messages_dead_lettered', 'Messages on disk as dead letters', () => this.deadLettered],
+      ['messages_ignored', 'Messages that held no reading', () => this.ignored],
+      ['messages_refused', 'HTTP messages turned away as unreadable or busy', () => this.refused],
+      ['readings', 'Readings written to disk', () => this.readings],
+    ];
+    for (const [name, help, read] of counters) {
+      exposeCounter(registry, `tidewell_ingest_${name}_total`, help, read);
+    }
+    exposeGauge(
+      registry,
+      'tidewell_ingest_messages_queued',
+      'Messages taken in and not yet on disk',
+      () => this.received - this.stored - this.deadLettered - this.ignored,
+    );
+    exposeGauge(registry, 'tidewell_ingest_queue_bytes', 'Writes not yet on disk', queueBytes);
+    this.commitSeconds = new Histogram({
+      name: 'tidewell_ingest_commit_seconds',
+      help: 'Time from sending a batch until it is on disk',
+      buckets: COMMIT_BUCKETS_SECONDS,
+      registers: [registry],
+    });
+    this.commitFailures = new Counter({
+      name: 'tidewell_ingest_commit_failures_total',
+      help: 'Attempts to write a batch that failed and were retried',
+      registers: [registry],
+    });
+  }
+}
