@@ -1,0 +1,95 @@
+/** The load generator: sends a walk at QoS 1 as fast as a broker acknowledges it. */
+import { createHistogram, type Histogram } from 'node:perf_hooks';
+import { BenchError } from '../error.ts';
+import { Frames } from './frames.ts';
+import { Publisher, type LoadState } from './publisher.ts';
+import type { Walk } from './walk.ts';
+
+/** Fewer than a broker's usual listen backlog. */
+const CONNECTING_MAX = 50;
+const SILENCE_MS_MAX = 60_000;
+
+export interface Load {
+  readonly walk: Walk;
+  /** The sources are shared out evenly among these. */
+  readonly connections: number;
+  /** Unacknowledged messages a connection. */
+  readonly window: number;
+  /** The load ends after so long, or when each source has sent so many messages. */
+  readonly seconds: number;
+  readonly ticksMax: number;
+}
+
+export interface LoadResult {
+  /** Every message that was sent was acknowledged. */
+  readonly readings: number;
+  readonly ticksBySource: readonly number[];
+  /** The first publish and the last ack, on the clock of `performance.now()`. */
+  readonly beganAt: number;
+  readonly endedAt: number;
+  readonly latencyMicros: Histogram;
+  /** The generator's own. */
+  readonly cpuSeconds: number;
+}
+
+/** `onConnected` is called just before the first publish. */
+export async function runLoad(
+  port: number,
+  load: Load,
+  onConnected?: () => void,
+): Promise<LoadResult> {
+  const { walk, connections, window } = load;
+  const sources = walk.sources / connections;
+  if (!Number.isInteger(sources)) throw new RangeError('connections must share sources evenly');
+  const state: LoadState = {
+    window,
+    messagesMax: sources * load.ticksMax,
+    latencyMicros: createHistogram(),
+    deadline: Infinity,
+    lastAckAt: performance.now(),
+    untilTiming: 0,
+  };
+  const publishers: Publisher[] = [];
+  try {
+    for (let index = 0; index < connections; index++) {
+      const frames = new Frames(walk, index * sources, sources, window);
+      publishers.push(new Publisher(port, `load${index}`, frames, state));
+      if (publishers.length % CONNECTING_MAX === 0 || publishers.length === connections) {
+        await unlessSilent(state, Promise.all(publishers.map(({ connected }) => connected)));
+      }
+    }
+    onConnected?.();
+    const cpuBefore = process.cpuUsage();
+    const beganAt = performance.now();
+    state.deadline = beganAt + 1000 * load.seconds;
+    for (const publisher of publishers) publisher.send(performance.now());
+    await unlessSilent(state, Promise.all(publishers.map(({ finished }) => finished)));
+    const cpu = process.cpuUsage(cpuBefore);
+    const ticksBySource = publishers.flatMap(({ acknowledged }) =>
+      Array.from({ length: sources }, (_, turn) =>
+        Math.max(0, Math.ceil((acknowledged - turn) / sources)),
+      ),
+    );
+    return {
+      readings: walk.fields * publishers.reduce((sum, { acknowledged }) => sum + acknowledged, 0),
+      ticksBySource,
+      beganAt,
+      endedAt: state.lastAckAt,
+      latencyMicros: state.latencyMicros,
+      cpuSeconds: (cpu.user + cpu.system) / 1e6,
+    };
+  } finally {
+    for (const publisher of publishers) publisher.close();
+  }
+}
+
+function unlessSilent(state: LoadState, work: Promise<unknown>): Promise<unknown> {
+  let timer: NodeJS.Timeout;
+  const silence = new Promise((_, reject) => {
+    timer = setInterval(() => {
+      if (performance.now() - state.lastAckAt < SILENCE_MS_MAX) return;
+      reject(new BenchError(`the broker has not answered for ${SILENCE_MS_MAX / 1000} s`));
+    }, 1000);
+  });
+  return Promise.race([work, silence]).finally(() => clearInterval(timer));
+}

@@ -1,0 +1,98 @@
+/** The benchmarks' names and flags. */
+import { existsSync, statSync } from 'node:fs';
+import { resolve } from 'node:path';
+import { fileURLToPath } from 'node:url';
+import { parseArgs } from 'node:util';
+import { BenchError } from './error.ts';
+import { defaultCacheDir } from './folders.ts';
+import { ROUND_SECONDS_MIN } from './ingest/report.ts';
+import { WORKLOADS, type Workload } from './ingest/workloads.ts';
+
+export interface Options {
+  /** None if the ingest benchmark is not to run. */
+  readonly workloads: readonly Workload[];
+  readonly rounds: number;
+  readonly seconds: number;
+  /** Whether to weigh the jittered walk, and a folder of CSV files to weigh too. */
+  readonly walk: boolean;
+  readonly csvDir: string | undefined;
+  readonly cacheDir: string;
+}
+
+const NAMES = ['ingest', 'density'];
+const ROUNDS_MAX = 100;
+const SECONDS_MAX = 600;
+/** Beside the project, as seen from dist/bench. */
+const DEFAULT_CSV_DIR = fileURLToPath(new URL('../../../shared/data/clean', import.meta.url));
+
+const FLAGS = {
+  workload: { type: 'string', multiple: true },
+  rounds: { type: 'string', default: '3' },
+  seconds: { type: 'string', default: `${ROUND_SECONDS_MIN}` },
+  'skip-density': { type: 'boolean' },
+  data: { type: 'string' },
+  cache: { type: 'string' },
+  help: { type: 'boolean', short: 'h' },
+} as const;
+
+export const HELP = `Measures Tidewell beside its peers. Markdown goes to stdout, progress to stderr.
+
+Usage: npm run bench -- [NAME] [flags]
+
+  ingest           Readings a second beside Mosquitto, Telegraf and VictoriaMetrics,
+                   then the jittered walk's bytes a reading
+  density          Bytes a reading beside VictoriaMetrics
+  (no name)        Both
+
+  --workload NAME  Only ${WORKLOADS.map(({ name }) => name).join(', ')}; may be repeated
+  --rounds N       Rounds a workload (default ${FLAGS.rounds.default})
+  --seconds N      Seconds a side in each round (default ${FLAGS.seconds.default})
+  --skip-density   Leave the jittered walk out of ingest
+  --data DIR       CSV files for density (default ../shared/data/clean, if it is there)
+  --cache DIR      For the peers and the runs' data; on a disk (default ~/.cache/tidewell-bench)
+  -h, --help       Show this text`;
+
+export function parseOptions(args: string[]): Options | 'help' {
+  const { values: flags, positionals } = readArguments(args);
+  if (flags.help) return 'help';
+  const unknown = positionals.find((name) => !NAMES.includes(name));
+  if (unknown !== undefined) {
+    throw new BenchError(`no benchmark is named "${unknown}"; choose from ${NAMES.join(', ')}`);
+  }
+  const runs = (name: string): boolean => positionals.length === 0 || positionals.includes(name);
+  const workloads = flags.workload?.map(workloadNamed) ?? WORKLOADS;
+  return {
+    workloads: runs('ingest') ? workloads : [],
+    rounds: wholeNumber('rounds', flags.rounds, ROUNDS_MAX),
+    seconds: wholeNumber('seconds', flags.seconds, SECONDS_MAX),
+    walk: runs('density') || !flags['skip-density'],
+    csvDir: runs('density') ? csvDirOf(flags.data) : undefined,
+    cacheDir: resolve(flags.cache ?? defaultCacheDir()),
+  };
+}
+
+function readArguments(args: string[]) {
+  try {
+    return parseArgs({ args, options: FLAGS, allowPositionals: true });
+  } catch (error) {
+    throw new BenchError(`${(error as Error).message.split(/\.\s/)[0]}; see --help`);
+  }
+}
+
+function workloadNamed(name: string): Workload {
+  const workload = WORKLOADS.find((known) => known.name === name);
+  if (workload) return workload;
+  const names = WORKLOADS.map((known) => known.name).join(', ');
+  throw new BenchError(`--workload must be one of ${names}, not "${name}"`);
+}
+
+function wholeNumber(flag: string, text: string, max: number): number {
+  if (/^[1-9]\d*$/.test(text) && Number(text) <= max) return Number(text);
+  throw new BenchError(`--${flag} must be a whole number from 1 to ${max}, not "${text}"`);
+}
+
+function csvDirOf(given: string | undefined): string | undefined {
+  if (given === undefined) return existsSync(DEFAULT_CSV_DIR) ? DEFAULT_CSV_DIR : undefined;
+  if (existsSync(given) && statSync(given).isDirectory()) return given;
+  throw new BenchError(`--data must name a folder of CSV files, and "${given}" is not a folder`);
+}

@@ -1,0 +1,52 @@
+/** CPU time and peak memory of processes and all their descendants, from Linux's /proc. */
+import { readdirSync, readFileSync } from 'node:fs';
+
+/** USER_HZ, which Linux fixes for everything under /proc. */
+const TICKS_PER_SECOND = 100;
+
+export interface Usage {
+  /** User and system time since each process started. */
+  readonly cpuSeconds: number;
+  /** The sum of each process's highest resident size. */
+  readonly peakBytes: number;
+}
+
+export function usageOf(roots: readonly number[]): Usage {
+  const all = readdirSync('/proc')
+    .filter((name) => /^\d+$/.test(name))
+    .flatMap((name) => statOf(Number(name)) ?? []);
+  const family = all.filter(({ pid }) => roots.includes(pid));
+  for (const member of family) family.push(...all.filter(({ parent }) => parent === member.pid));
+  let ticks = 0;
+  let peakKiB = 0;
+  for (const member of family) {
+    ticks += member.ticks;
+    peakKiB += Number(/^VmHWM:\s+(\d+)/m.exec(procFile(member.pid, 'status') ?? '')?.[1] ?? 0);
+  }
+  return { cpuSeconds: ticks / TICKS_PER_SECOND, peakBytes: peakKiB * 1024 };
+}
+
+/** The time that all cores together have spent on anything but idling, or lost to a hypervisor. */
+export function machineCpuSeconds(): number {
+  const [, ...fields] = readFileSync('/proc/stat', 'utf8').split(/\s+/, 9).map(Number);
+  const [user = 0, nice = 0, system = 0, , , irq = 0, softIrq = 0, steal = 0] = fields;
+  return (user + nice + system + irq + softIrq + steal) / TICKS_PER_SECOND;
+}
+
+function statOf(pid: number): { pid: number; parent: number; ticks: number } | undefined {
+  const text = procFile(pid, 'stat');
+  if (text === undefined) return undefined;
+  // The name, in brackets, may hold spaces. After it: state, parent, ..., then four CPU times.
+  const fields = text.slice(text.lastIndexOf(')') + 2).split(' ');
+  const ticks = fields.slice(11, 15).reduce((sum, field) => sum + Number(field), 0);
+  return { pid, parent: Number(fields[1]), ticks };
+}
+
+/** Undefined if the process has just ended. */
+function procFile(pid: number, name: string): string | undefined {
+  try {
+    return readFileSync(`/proc/${pid}/${name}`, 'utf8');
+  } catch {
+    return undefined;
+  }
+}
