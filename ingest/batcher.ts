@@ -27,7 +27,7 @@ class Entry {
   readonly number: BatchNumber;
   readonly batch: WriteBatch;
   readonly listeners: CommitListener[] = [];
-  /** What it counts for in the queue, fixed once it takes nothing more. */
+  /** What it counts for in the queue. The batch's own bytes are added when it takes no more. */
   bytes = 0;
   stored = 0;
   deadLettered = 0;
@@ -57,7 +57,11 @@ export class Batcher {
   }
 
   get bytes(): number {
-    return this.closedBytes + (this.open === undefined ? 0 : this.open.batch.bytes);
+    return this.closedBytes + this.openBytes;
+  }
+
+  private get openBytes(): number {
+    return this.open === undefined ? 0 : this.open.bytes + this.open.batch.bytes;
   }
 
   get full(): boolean {
@@ -66,7 +70,7 @@ export class Batcher {
 
   /** The batch to write to now. Ask again for each sample, so that a huge message spans several. */
   batch(): WriteBatch {
-    if (this.open !== undefined && this.open.batch.bytes < BATCH_BYTES_MAX) return this.open.batch;
+    if (this.open !== undefined && this.openBytes < BATCH_BYTES_MAX) return this.open.batch;
     this.closeOpen();
     this.open = new Entry(++this.newest, this.writer.newBatch());
     this.queue.push(this.open);
@@ -76,6 +80,11 @@ export class Batcher {
       queueMicrotask(() => void this.commitAll());
     }
     return this.open.batch;
+  }
+
+  /** Counts what the latest write will add to its commit beyond the batch's own bytes. */
+  charge(bytes: number): void {
+    this.open!.bytes += bytes;
   }
 
   /** Notes that the latest write ended a message, to be counted once it is on disk. */
@@ -101,7 +110,7 @@ export class Batcher {
 
   private closeOpen(): void {
     if (this.open === undefined) return;
-    this.open.bytes = this.open.batch.bytes;
+    this.open.bytes = this.openBytes;
     this.closedBytes += this.open.bytes;
     this.open = undefined;
   }

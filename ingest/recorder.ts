@@ -7,6 +7,12 @@ import { Arrivals, type ArrivalClock } from './arrival-clock.ts';
 import type { Batcher } from './batcher.ts';
 import { checkName, excerpt, UnreadableError, type Field, type Sample } from './decode/sample.ts';
 
+/**
+ * What the rows that register a sensor take, besides their names. They can be a hundred times the
+ * reading that they go with, and a batch too large to commit would stop ingest for good.
+ */
+const REGISTRY_ROWS_BYTES = 100;
+
 export class Recorder {
   /** Only for sensors that have had an untimed reading. */
   private readonly arrivals = new WeakMap<SensorHandle, Arrivals>();
@@ -67,21 +73,29 @@ export class Recorder {
   }
 
   private write(sample: Sample): number {
-    const { clock } = this;
+    const { writer, batcher, clock } = this;
+    const { device } = sample;
     const fields = this.fieldsOf(sample);
     if (fields.length === 0) return 0;
-    const sensors = fields.map(({ sensor }) => this.writer.registerSensor(sample.device, sensor));
+    const known = fields.map(({ sensor }) => writer.findSensor(device, sensor));
+    const sensors = fields.map(
+      ({ sensor }, at) => known[at] ?? writer.registerSensor(device, sensor),
+    );
     const wrongClock = this.hasWrongClock(sample);
     const instant = wrongClock ? undefined : sample.time?.instant;
     const nanos = instant?.nanos ?? clock.stamp(sensors.map((sensor) => this.arrivalsOf(sensor)));
     const ms = instant?.ms ?? clock.ms;
 
-    const batch = this.batcher.batch();
-    fields.forEach(({ value, unit }, index) => {
-      batch.add(sensors[index]!, ms, nanos, value);
-      if (unit !== undefined) batch.setUnit(sensors[index]!, unit);
+    fields.forEach(({ sensor, value, unit }, at) => {
+      const batch = batcher.batch();
+      batch.add(sensors[at]!, ms, nanos, value);
+      if (unit !== undefined) batch.setUnit(sensors[at]!, unit);
+      if (at === fields.length - 1) batch.seen(sensors[at]!.device, clock.ms, wrongClock);
+      if (known[at] === undefined || unit !== undefined) {
+        const names = 2 * device.length + sensor.length + (unit?.length ?? 0);
+        batcher.charge(REGISTRY_ROWS_BYTES + names);
+      }
     });
-    batch.seen(sensors[0]!.device, clock.ms, wrongClock);
     return fields.length;
   }
 }
