@@ -18,6 +18,8 @@ interface GoProgram {
   readonly version: string;
   readonly main: string;
   readonly tags: string;
+  /** Whether it is at its best with C code linked in. */
+  readonly cgo: boolean;
 }
 
 export const VICTORIA_METRICS: GoProgram = {
@@ -27,6 +29,8 @@ export const VICTORIA_METRICS: GoProgram = {
   version: '1.151.0',
   main: './app/victoria-metrics',
   tags: '',
+  // Without it, a weaker zstd is used and the data takes half as much room again.
+  cgo: true,
 };
 
 export const TELEGRAF: GoProgram = {
@@ -36,6 +40,7 @@ export const TELEGRAF: GoProgram = {
   version: '1.37.0',
   main: './cmd/telegraf',
   tags: 'custom,inputs.mqtt_consumer,outputs.influxdb,parsers.json,serializers.influx',
+  cgo: false,
 };
 
 /** Debian puts the broker in a folder that is not on an ordinary user's PATH. */
@@ -67,18 +72,18 @@ export async function installGoProgram(program: GoProgram, cacheDir: string): Pr
   const source = await go(['list', '-m', '-f', '{{.Dir}}', module], cacheDir);
   const partial = `${path}.${process.pid}.partial`;
   const flags = ['-mod=readonly', '-buildvcs=false', `-tags=${program.tags}`, '-o', partial];
-  await go(['build', ...flags, program.main], source);
+  await go(['build', ...flags, program.main], source, { CGO_ENABLED: program.cgo ? '1' : '0' });
   renameSync(partial, path);
   return { path, title };
 }
 
 /** Resolves to the last line of output that is not one of Go's own notes. */
-async function go(args: string[], cwd: string): Promise<string> {
+async function go(args: string[], cwd: string, env: NodeJS.ProcessEnv = {}): Promise<string> {
   let answer = '';
   await new Program('go', args, {
     name: `go ${args.join(' ')}`,
     cwd,
-    env: { ...process.env, CGO_ENABLED: '0', GOWORK: 'off' },
+    env: { ...process.env, ...env, GOWORK: 'off' },
     onLine: (line) => (answer = line.startsWith('go: ') ? answer : line),
   }).succeeded();
   return answer;
