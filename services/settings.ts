@@ -33,6 +33,8 @@ export interface Settings {
   readonly timezone?: string;
   readonly memoryBytes: number;
   readonly maxSensors: number;
+  /** Tells apart processes that take messages for one store. */
+  readonly worker?: number;
   readonly logLevel: LogLevel;
 }
 
@@ -44,6 +46,7 @@ export class SettingsError extends Error {}
 const PREFIX = 'TIDEWELL_';
 const CQL_PORT_DEFAULT = 9042;
 const PORT_MAX = 65_535;
+export const WORKER_MAX = 99;
 const MEMORY_BYTES_MIN = 1024 ** 2;
 const DAY_MS = 86_400_000;
 const BUCKET_MS_MIN = 60_000;
@@ -112,6 +115,7 @@ const isHostName = (text: string) => /^(?![\d.]+$)\w([\w.-]*\w)?$/.test(text);
 const TEXT: Format<string> = { expected: 'text', parse: (text) => text };
 const PORT = wholeNumber(0, PORT_MAX, `a port number up to ${PORT_MAX}`);
 const SENSOR_COUNT = wholeNumber(1, Number.MAX_SAFE_INTEGER, 'a whole number above 0');
+const WORKER = wholeNumber(0, WORKER_MAX, `a whole number from 0 to ${WORKER_MAX}`);
 const BUCKET = duration(BUCKET_MS_MIN, Infinity, 'a duration of 1m or more, such as 1h or 1d');
 const RETENTION = duration(1000, RETENTION_MS_MAX, 'a duration from 1s to 20y, such as 12h or 90d');
 
@@ -271,6 +275,7 @@ export function loadSettings(environment: Environment): Settings {
     timezone: reader.read('TIMEZONE', ZONE),
     memoryBytes: reader.read('MEMORY', MEMORY) ?? 128 * 1024 ** 2,
     maxSensors: reader.read('MAX_SENSORS', SENSOR_COUNT) ?? 1_000_000,
+    worker: reader.read('WORKER', WORKER),
     logLevel: reader.read('LOG_LEVEL', oneOf(LOG_LEVELS)) ?? 'info',
   };
   if (reader.read('AUTH', oneOf(['on', 'off'])) === 'on') {

@@ -2,17 +2,20 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo } from 'node:net';
 
+export interface HeldPort {
+  readonly port: number;
+  /** Resolves at the first connection. */
+  readonly connected: Promise<unknown>;
+  release(): Promise<void>;
+}
+
 /** Occupies a port, as another program would: it accepts connections and never answers. */
-export async function holdPort(): Promise<{ port: number; release(): Promise<void> }> {
-  const server = createServer((socket) =>
-    socket
-      .on('error', () => {})
-      .resume()
-      .unref(),
-  );
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+export async function holdPort(port = 0): Promise<HeldPort> {
+  const server = createServer((socket) => socket.on('error', () => {}).resume());
+  await once(server.listen(port, '127.0.0.1'), 'listening');
   return {
     port: (server.address() as AddressInfo).port,
+    connected: once(server, 'connection'),
     release: async () => void server.close(),
   };
 }

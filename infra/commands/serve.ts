@@ -1,0 +1,161 @@
+/**
+ * `tidewell start`, `ingest` and `api`: the one place that knows how the parts are wired. They come
+ * up from the engine outwards, and go down from the outside inwards, so that whatever has been taken
+ * can still be written and acknowledged.
+ */
+import { randomInt } from 'node:crypto';
+import type { AddressInfo } from 'node:net';
+import { Registry } from 'prom-client';
+import { createPipeline, type Pipeline } from '../../ingest/pipeline.ts';
+import { createLogger, type Logger } from '../../services/log.ts';
+import { WORKER_MAX, type Settings } from '../../services/settings.ts';
+import type { Store } from '../../services/store/store.ts';
+import { superviseEngine } from '../engine/supervisor.ts';
+import { VERSION } from '../package.ts';
+import { checkPorts, listenersOf, listening, type Listener } from '../ports.ts';
+import { announceReady } from '../ready.ts';
+import { connectStore } from '../store.ts';
+import { finishesWithin, unlessAborted, untilAborted } from '../waiting.ts';
+import type { Invocation } from './command.ts';
+
+/** Leaves the engine time to flush within the ten seconds that container runtimes allow. */
+const DRAIN_MS_MAX = 6000;
+const DISCONNECT_MS_MAX = 1000;
+
+/** What the ways in share. */
+interface Core {
+  readonly settings: Settings;
+  readonly store: Store;
+  readonly pipeline: Pipeline;
+  readonly registry: Registry;
+  readonly logger: Logger;
+}
+
+/** A way in that is listening. `close` stops taking, and answers what has been taken. */
+interface Door {
+  readonly listener: Listener;
+  close(): Promise<void>;
+}
+
+const DOORS = {
+  async http(listener: Listener, core: Core): Promise<Door> {
+    const { settings, store, pipeline: ingestion, registry, logger } = core;
+    const { buildApp } = await import('../../api/app.ts');
+    const { timezone } = settings;
+    const app = buildApp({ store, ingestion, registry, logger, timezone, version: VERSION });
+    await listening(listener, app.listen({ host: listener.host, port: listener.port }));
+    const { port } = app.server.address() as AddressInfo;
+    return { listener: { ...listener, port }, close: () => app.close() };
+  },
+
+  async mqtt(listener: Listener, { pipeline, registry, logger }: Core): Promise<Door> {
+    const { startBroker } = await import('../../ingest/broker/broker.ts');
+    const { host, port } = listener;
+    const broker = await listening(
+      listener,
+      startBroker({ host, port, pipeline, registry, logger }),
+    );
+    return { listener: { ...listener, port: broker.port }, close: () => broker.close() };
+  },
+};
+
+interface Role {
+  readonly engine: boolean;
+  readonly doors: readonly (keyof typeof DOORS)[];
+  /** Unless the settings give one. */
+  readonly worker: number;
+  /** Starts something that runs beside the doors, and gives the way to end it. */
+  beside?(doors: readonly Listener[], logger: Logger): Promise<() => Promise<unknown>>;
+}
+
+async function openCore(
+  settings: Settings,
+  role: Role,
+  cql: Listener,
+  logger: Logger,
+): Promise<Core> {
+  const store = await connectStore(settings, cql, logger);
+  const registry = new Registry();
+  const { timezone, worker = role.worker } = settings;
+  const writer = await store.openWriter();
+  const pipeline = createPipeline({ writer, timezone, worker, registry, logger });
+  return { settings, store, pipeline, registry, logger };
+}
+
+async function drain({ pipeline, store, logger }: Core, doors: readonly Door[]): Promise<void> {
+  const closed = Promise.all(doors.map((door) => door.close()));
+  if (
+    !(await finishesWithin(
+      DRAIN_MS_MAX,
+      closed.then(() => pipeline.drain()),
+    ))
+  ) {
+    logger.warn(
+      `gave up after ${DRAIN_MS_MAX} ms on a store or a client that does not answer; whatever is not on disk was not acknowledged`,
+    );
+  }
+  await finishesWithin(DISCONNECT_MS_MAX, store.close());
+}
+
+async function runDoors(
+  core: Core,
+  role: Role,
+  others: Listener[],
+  signal: AbortSignal,
+): Promise<void> {
+  const wanted = listenersOf(core.settings);
+  const doors: Door[] = [];
+  try {
+    for (const name of role.doors) {
+      signal.throwIfAborted();
+      doors.push(await DOORS[name](wanted[name], core));
+    }
+    signal.throwIfAborted();
+    const listeners = doors.map(({ listener }) => listener);
+    announceReady([...listeners, ...others]);
+    const endBeside = await role.beside?.(listeners, core.logger);
+    await untilAborted(signal);
+    await endBeside?.();
+  } finally {
+    await drain(core, doors);
+  }
+}
+
+async function serve({ settings, stop, prepareEngine }: Invocation, role: Role): Promise<number> {
+  const { signal } = stop;
+  const logger = createLogger(settings.logLevel);
+  const wanted = listenersOf(settings);
+  await checkPorts([
+    ...role.doors.map((name) => wanted[name]),
+    ...(role.engine ? [wanted.cql] : []),
+  ]);
+  if (role.engine) await prepareEngine(signal);
+  const engine = role.engine ? await superviseEngine(settings, logger, signal) : undefined;
+  try {
+    const opening = openCore(settings, role, engine?.listener ?? wanted.cql, logger);
+    const core = await unlessAborted(opening, signal);
+    await runDoors(core, role, engine ? [engine.listener] : [], signal);
+  } finally {
+    await engine?.stop();
+  }
+  return 0;
+}
+
+export function start(invocation: Invocation): Promise<number> {
+  const { settings, args } = invocation;
+  const demo: Role['beside'] = async (doors, logger) =>
+    (await import('../demo/demo.ts')).startDemo(doors, logger);
+  return serve(invocation, {
+    engine: settings.cqlHosts.length === 0,
+    doors: ['http', 'mqtt'],
+    worker: 0,
+    beside: args.includes('--demo') ? demo : undefined,
+  });
+}
+
+/** A role that runs alone may have company on its store, and so does not claim worker 0. */
+const alone = (door: keyof typeof DOORS) => (invocation: Invocation) =>
+  serve(invocation, { engine: false, doors: [door], worker: randomInt(WORKER_MAX) + 1 });
+
+export const ingest = alone('mqtt');
+export const api = alone('http');

@@ -1,0 +1,28 @@
+/**
+ * The factory of `tidewell start --demo`. It runs in a thread, where it neither holds up ingest nor
+ * can outlive the server.
+ */
+import { Worker } from 'node:worker_threads';
+import type { Logger } from '../../services/log.ts';
+import { seenLocally, urlOf, type Listener } from '../ports.ts';
+
+export interface DemoTarget {
+  readonly HTTP: string;
+  readonly MQTT: string;
+}
+
+/** Gives the way to end it. */
+export function startDemo(doors: readonly Listener[], logger: Logger): () => Promise<unknown> {
+  const urls = doors.map((door) => [door.protocol, urlOf(seenLocally(door))]);
+  const worker = new Worker(new URL('factory.js', import.meta.url), {
+    workerData: Object.fromEntries(urls) as DemoTarget,
+    stdout: true,
+  });
+  // The simulator's rate line would bury the server's own output.
+  worker.stdout.resume();
+  worker.on('error', (err) => logger.error({ err }, 'the demo factory has stopped'));
+  process.stdout.write(
+    'Demo: a simulated factory is sending its history, and then goes on live.\n',
+  );
+  return () => worker.terminate();
+}

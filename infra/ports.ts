@@ -1,0 +1,98 @@
+/** The three listening ports: their addresses, and what to tell the user when one cannot be had. */
+import { once } from 'node:events';
+import { BlockList, createServer, isIP } from 'node:net';
+import type { Settings } from '../services/settings.ts';
+
+export interface Listener {
+  readonly protocol: 'HTTP' | 'MQTT' | 'CQL';
+  readonly host: string;
+  readonly port: number;
+}
+
+export function listenersOf(settings: Settings): Record<'http' | 'mqtt' | 'cql', Listener> {
+  return {
+    http: { protocol: 'HTTP', host: settings.host, port: settings.httpPort },
+    mqtt: { protocol: 'MQTT', host: settings.host, port: settings.mqttPort },
+    cql: { protocol: 'CQL', host: settings.cqlListen, port: settings.cqlPort },
+  };
+}
+
+export function addressOf({ host, port }: Listener): string {
+  return isIP(host) === 6 ? `[${host}]:${port}` : `${host}:${port}`;
+}
+
+export function urlOf(listener: Listener): string {
+  return `${listener.protocol.toLowerCase()}://${addressOf(listener)}`;
+}
+
+/** The listener as a client on this machine reaches it: nobody can connect to "every address". */
+export function seenLocally(listener: Listener): Listener {
+  if (listener.host === '0.0.0.0') return { ...listener, host: '127.0.0.1' };
+  return listener.host === '::' ? { ...listener, host: '::1' } : listener;
+}
+
+export function isLoopback(host: string): boolean {
+  const loopback = new BlockList();
+  loopback.addSubnet('127.0.0.0', 8);
+  loopback.addAddress('::1', 'ipv6');
+  return (
+    host.toLowerCase() === 'localhost' || loopback.check(host, isIP(host) === 6 ? 'ipv6' : 'ipv4')
+  );
+}
+
+export function hostSettingOf({ protocol }: Listener): string {
+  return protocol === 'CQL' ? 'TIDEWELL_CQL_LISTEN' : 'TIDEWELL_HOST';
+}
+
+/** Cause and remedy for a system error code from `listen`, if it is one. */
+export function explainListenFault(listener: Listener, code: unknown): string | undefined {
+  const { protocol, host, port } = listener;
+  const portSetting = `TIDEWELL_${protocol}_PORT`;
+  switch (code) {
+    case 'EADDRINUSE':
+      return `${protocol} port ${port} is already in use on ${host}: stop the program that holds it, or set ${portSetting} to a free port`;
+    case 'EACCES':
+      return `this user may not open ${protocol} port ${port}: set ${portSetting} to 1024 or above`;
+    case 'EADDRNOTAVAIL':
+    case 'EAFNOSUPPORT':
+    case 'EINVAL':
+    case 'ENOTFOUND':
+    case 'EAI_AGAIN':
+      return `${host} is not an address of this machine: set ${hostSettingOf(listener)} to one that is, or to 0.0.0.0 for all`;
+    default:
+      return undefined;
+  }
+}
+
+/** Awaits a server's start, and puts a failure to listen into the user's terms. */
+export async function listening<T>(listener: Listener, start: Promise<T>): Promise<T> {
+  try {
+    return await start;
+  } catch (cause) {
+    const fault = explainListenFault(listener, (cause as NodeJS.ErrnoException).code);
+    throw fault === undefined ? cause : new Error(fault, { cause });
+  }
+}
+
+/** Tries every port before anything is built or started, so that one failure names them all. */
+export async function checkPorts(listeners: readonly Listener[]): Promise<void> {
+  const faults = new Set<string>();
+  const probes = [];
+  for (const listener of listeners) {
+    const { protocol, host, port } = listener;
+    const twin = listeners.find((other) => other.port === port && other.host === host);
+    if (port !== 0 && twin && twin !== listener) {
+      faults.add(
+        `TIDEWELL_${twin.protocol}_PORT and TIDEWELL_${protocol}_PORT are both ${port}: give each a port of its own`,
+      );
+      continue;
+    }
+    const probe = createServer((socket) => socket.destroy()).listen(port, host);
+    probes.push(probe);
+    await listening(listener, once(probe, 'listening')).catch((error: Error) =>
+      faults.add(error.message),
+    );
+  }
+  await Promise.all(probes.map((probe) => new Promise((resolve) => probe.close(resolve))));
+  if (faults.size > 0) throw new Error([...faults].join('; '));
+}

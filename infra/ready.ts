@@ -1,0 +1,31 @@
+/** What a server says once every port answers. Scripts wait for the first line. */
+import { hostname } from 'node:os';
+import { hostSettingOf, isLoopback, seenLocally, urlOf, type Listener } from './ports.ts';
+
+/** Written whatever the log level: nobody should open a port to the network unawares. */
+export function warnIfExposed(listeners: readonly Listener[]): void {
+  for (const listener of listeners.filter(({ host }) => !isLoopback(host))) {
+    const { protocol, host, port } = listener;
+    const power = protocol === 'MQTT' ? 'write readings' : 'read and write all data';
+    process.stderr.write(
+      `warning: ${hostSettingOf(listener)} is ${host} and there is no access control: anyone who can reach ${protocol} port ${port} can ${power}\n`,
+    );
+  }
+}
+
+function howOthersConnect(listeners: readonly Listener[]): string {
+  const served = listeners.filter(({ protocol }) => protocol !== 'CQL');
+  if (served.every(({ host }) => isLoopback(host))) {
+    return 'Only this machine can connect. To let other machines connect, set TIDEWELL_HOST=0.0.0.0 (on a trusted network: there is no access control).';
+  }
+  const urls = served.map((listener) =>
+    urlOf(seenLocally(listener) === listener ? listener : { ...listener, host: hostname() }),
+  );
+  return `Other machines can connect to ${urls.join(' and ')}`;
+}
+
+export function announceReady(listeners: readonly Listener[]): void {
+  warnIfExposed(listeners);
+  const urls = listeners.map((listener) => urlOf(seenLocally(listener)));
+  process.stdout.write(`tidewell ready ${urls.join(' ')}\n${howOthersConnect(listeners)}\n`);
+}

@@ -1,0 +1,94 @@
+/** Brings the Node side up to date: the installed packages, and the compiled code in dist/. */
+import { existsSync, rmSync, writeFileSync } from 'node:fs';
+import { withLock } from './lock.js';
+import { announce, fingerprint, projectPath, readText } from './project.js';
+import { runPackageTool, runTool } from './tool.js';
+
+/** @typedef {Record<string, {version?: string, dev?: boolean, optional?: boolean, devOptional?: boolean}>} Packages */
+
+const STAMP = 'dist/.stamp';
+
+/** @param {string} path */
+function readJson(path) {
+  try {
+    return JSON.parse(readText(path) ?? '{}');
+  } catch (cause) {
+    throw new Error(`${path} is not valid JSON: restore it`, { cause });
+  }
+}
+
+function checkNodeVersion() {
+  const needed = readJson('package.json').engines.node.replace('>=', '');
+  if (process.versions.node.localeCompare(needed, 'en', { numeric: true }) < 0) {
+    throw new Error(`Node ${process.versions.node} is too old: install Node ${needed} or newer`);
+  }
+}
+
+/**
+ * npm writes its own record last, so an install that was cut short does not count, and one that
+ * the user ran does.
+ * @param {boolean} withTools Whether the development packages are needed too.
+ */
+function isInstalled(withTools) {
+  /** @type {Packages} */
+  const wanted = readJson('package-lock.json').packages ?? {};
+  /** @type {Packages} */
+  const present = readJson('node_modules/.package-lock.json').packages ?? {};
+  return Object.entries(wanted).every(
+    ([path, { version, dev, optional, devOptional }]) =>
+      path === '' ||
+      optional ||
+      devOptional ||
+      (dev && !withTools) ||
+      (present[path]?.version === version && existsSync(projectPath(path))),
+  );
+}
+
+function sourcesFingerprint() {
+  const folders = readJson('tsconfig.json').include;
+  return fingerprint([...folders, 'tsconfig.json', 'package-lock.json']);
+}
+
+/** @param {string} sources */
+const stampFor = (sources) => `${sources} ${fingerprint(['dist'])}\n`;
+
+const isCompiled = () => readText(STAMP) === stampFor(sourcesFingerprint());
+
+/** @param {AbortSignal} signal */
+async function install(signal) {
+  announce('installing packages');
+  // The compiler is a development package, which NODE_ENV=production would leave out.
+  const args = ['ci', '--include=dev', '--no-audit', '--no-fund'];
+  if (!(await runTool('npm', args, { signal, chatter: true }))) {
+    throw new Error('npm ci failed: see its output above, and check the way to the npm registry');
+  }
+}
+
+/** @param {AbortSignal} signal */
+async function compile(signal) {
+  announce('compiling the services');
+  const sources = sourcesFingerprint();
+  rmSync(projectPath(STAMP), { force: true });
+  // Checking types takes most of the compiler's time, and is left to `npm run lint`.
+  if (!(await runPackageTool('tsc', ['--noCheck'], { signal, chatter: true }))) {
+    throw new Error('the services do not compile: fix the errors above');
+  }
+  writeFileSync(projectPath(STAMP), stampFor(sources));
+}
+
+/**
+ * Writes nothing when all is current, so a built clone may be read-only.
+ * @param {AbortSignal} signal
+ * @param {{tools?: boolean, compiled?: boolean}} needs
+ */
+export async function prepareServices(signal, { tools = false, compiled = true } = {}) {
+  checkNodeVersion();
+  const mustCompile = () => compiled && !isCompiled();
+  if (isInstalled(tools) && !mustCompile()) return;
+  await withLock('services', signal, async () => {
+    // Whoever held the lock may have done the work.
+    const stale = mustCompile();
+    if (!isInstalled(tools || stale)) await install(signal);
+    if (stale) await compile(signal);
+  });
+}

@@ -1,0 +1,93 @@
+/** The developer's npm scripts: `node infra/setup/task.js TASK [ARGS]`. Each prepares what it needs. */
+import { prepareEngine, runCargo } from './engine.js';
+import { INTERRUPTED, runToExit } from './lifetime.js';
+import { announce, projectPath } from './project.js';
+import { prepareServices } from './services.js';
+import { runPackageTool, runTool } from './tool.js';
+
+/** @typedef {(args: string[], signal: AbortSignal) => Promise<void>} Task */
+
+/**
+ * Runs every step even after one has failed, so that one run shows all that is wrong.
+ * @param {Record<string, () => Promise<boolean>>} steps
+ */
+async function runSteps(steps) {
+  const failed = [];
+  for (const [name, step] of Object.entries(steps)) {
+    announce(`running ${name}`);
+    if (!(await step())) failed.push(name);
+  }
+  if (failed.length > 0) throw new Error(`${failed.join(', ')} failed: see the output above`);
+}
+
+/** @type {Task} */
+async function build(_args, signal) {
+  await prepareServices(signal, { tools: true });
+  await prepareEngine(signal);
+}
+
+/**
+ * @param {string} project
+ * @param {string[]} args
+ * @param {AbortSignal} signal
+ */
+function runVitest(project, args, signal) {
+  const env = { ...process.env, NODE_ENV: 'test' };
+  return runPackageTool('vitest', ['run', '--project', project, ...args], { signal, env });
+}
+
+/** @type {Record<string, Task>} */
+const TASKS = {
+  build,
+
+  /** Arguments pick TypeScript tests, and then the Rust tests are left out. */
+  async test(args, signal) {
+    await build([], signal);
+    const cargoTest = () => runCargo(['test', '--workspace', '--locked'], { signal });
+    await runSteps({
+      ...(args.length === 0 && { 'cargo test': cargoTest }),
+      vitest: () => runVitest('local', args, signal),
+    });
+  },
+
+  async 'test:system'(args, signal) {
+    await build([], signal);
+    await runSteps({ vitest: () => runVitest('system', args, signal) });
+  },
+
+  async lint(_args, signal) {
+    await prepareServices(signal, { tools: true, compiled: false });
+    const clippy = ['clippy', '--workspace', '--all-targets', '--locked', '--', '-D', 'warnings'];
+    await runSteps({
+      ESLint: () => runPackageTool('eslint', ['--max-warnings', '0', '.'], { signal }),
+      Prettier: () => runPackageTool('prettier', ['--check', '.'], { signal }),
+      tsc: () => runPackageTool('tsc', ['--noEmit'], { signal }),
+      rustfmt: () => runCargo(['fmt', '--all', '--check'], { signal }),
+      Clippy: () => runCargo(clippy, { signal }),
+    });
+  },
+
+  async format(_args, signal) {
+    await prepareServices(signal, { tools: true, compiled: false });
+    await runSteps({
+      Prettier: () => runPackageTool('prettier', ['--write', '--list-different', '.'], { signal }),
+      rustfmt: () => runCargo(['fmt', '--all'], { signal }),
+    });
+  },
+
+  async bench(args, signal) {
+    await build([], signal);
+    const program = [projectPath('dist/bench/main.js'), ...args];
+    if (!(await runTool(process.execPath, program, { signal }))) {
+      throw new Error('the benchmark failed: see the output above');
+    }
+  },
+};
+
+await runToExit(async ({ signal }) => {
+  const [name = '', ...args] = process.argv.slice(2);
+  const task = Object.hasOwn(TASKS, name) ? TASKS[name] : undefined;
+  if (!task) throw new Error(`unknown task "${name}": use one of ${Object.keys(TASKS).join(', ')}`);
+  await task(args, signal);
+  return 0;
+}, INTERRUPTED);

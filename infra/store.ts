@@ -1,0 +1,36 @@
+/** Opens the store that the settings describe: a cluster, or the engine on this machine. */
+import type { Logger } from '../services/log.ts';
+import type { Settings } from '../services/settings.ts';
+import { openStore, StoreUnavailableError, type Store } from '../services/store/store.ts';
+import { addressOf, seenLocally, type Listener } from './ports.ts';
+
+export async function connectStore(
+  settings: Settings,
+  engine: Listener,
+  logger: Logger,
+): Promise<Store> {
+  const onCluster = settings.cqlHosts.length > 0;
+  const engineAddress = addressOf(seenLocally(engine));
+  try {
+    return await openStore({
+      contactPoints: onCluster ? settings.cqlHosts : [engineAddress],
+      datacenter: settings.cqlDatacenter,
+      keyspace: settings.cqlKeyspace,
+      username: settings.cqlUsername,
+      password: settings.cqlPassword,
+      bucketMs: settings.cqlBucketMs,
+      retentionMs: settings.retentionMs,
+      maxSensors: settings.maxSensors,
+      logger,
+    });
+  } catch (cause) {
+    if (!(cause instanceof StoreUnavailableError)) throw cause;
+    const detail = cause.cause instanceof Error ? cause.cause.message : cause.message;
+    throw new Error(
+      onCluster
+        ? `${cause.message}; check that the cluster is up, and TIDEWELL_CQL_HOSTS`
+        : `no engine answers on ${engineAddress} (${detail}): run "tidewell start" or "tidewell engine" first, or set TIDEWELL_CQL_PORT or TIDEWELL_CQL_HOSTS`,
+      { cause },
+    );
+  }
+}
