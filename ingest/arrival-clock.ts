@@ -51,7 +51,7 @@ export class ArrivalClock {
     this.follow(this.wallMs);
   }
 
-  /** Reads the host's clock. Call it once for each message. */
+  /** Reads the host's clock. */
   update(): void {
     const wallMs = Date.now();
     if (wallMs !== this.wallMs) this.follow(wallMs);

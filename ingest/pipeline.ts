@@ -66,6 +66,11 @@ export class Pipeline implements Ingestion {
     return this.batcher;
   }
 
+  /** Call before `accept`. Messages that came in one read share the call, and so the clock's cost. */
+  noteArrival(): void {
+    this.clock.update();
+  }
+
   /**
    * Takes a message whose sender cannot be told that it is unreadable; keeps no hold on `bytes`.
    * Returns whether anything was queued, in which case the ack must wait for the newest batch.
@@ -94,6 +99,7 @@ export class Pipeline implements Ingestion {
     if (this.batcher.full || this.requestBytes >= QUEUE_BYTES_MAX) {
       return this.refuse('busy', 'the store is slow or down, and the queue to it is full');
     }
+    this.noteArrival();
     const key = Buffer.from(topic);
     let readings: number;
     try {
@@ -119,7 +125,6 @@ export class Pipeline implements Ingestion {
 
   /** Returns the number of readings. If it throws an `UnreadableError`, it has written nothing. */
   private take(topic: Topic, bytes: Buffer, start: number, end: number): number {
-    this.clock.update();
     let readings = this.shapes.read(topic, bytes, start, end);
     if (readings === NO_FIT) readings = this.decode(topic, bytes.subarray(start, end));
     else topic.misses = 0;

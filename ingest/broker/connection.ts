@@ -179,6 +179,7 @@ export class Connection implements Link {
 
   /** Handles packets until one is incomplete or must wait, and returns how many bytes it used. */
   private handle(bytes: Buffer, length: number): number {
+    this.host.pipeline.noteArrival();
     let at = 0;
     try {
       while (at < length && frame.readHeader(bytes, at, length)) {

@@ -1,6 +1,6 @@
 /** Remembers, for a topic, the shapes of messages that the plain decoder has read and stored. */
 import type { Writer } from '../../services/store/writer.ts';
-import { OPEN_BRACE } from '../decode/ascii.ts';
+import { OPEN_BRACE, OPEN_BRACKET } from '../decode/ascii.ts';
 import type { Layout } from '../decode/generic.ts';
 import { NAME_BYTES_MAX, NESTING_MAX } from '../decode/sample.ts';
 import type { Recorder } from '../recorder.ts';
@@ -34,7 +34,7 @@ export class ShapeLearner {
   learn(topic: Topic, payload: Buffer, layouts: readonly Layout[]): void {
     if (++topic.misses > MISSES_MAX && topic.misses % MISSES_BETWEEN_TRIES !== 0) return;
     for (const layout of layouts) {
-      const binding = isLearnable(layout) ? this.bind(payload, layout) : undefined;
+      const binding = isLearnable(payload, layout) ? this.bind(payload, layout) : undefined;
       if (binding !== undefined) this.remember(topic, binding);
     }
   }
@@ -101,10 +101,12 @@ export class ShapeLearner {
   }
 }
 
-function isLearnable({ start, end, depth, slots }: Layout): boolean {
+function isLearnable(payload: Buffer, { start, end, depth, slots }: Layout): boolean {
   return (
     // The same shape inside an array is one level deeper.
     depth < NESTING_MAX &&
+    // With a gap in its first slot, `[1,{"a":2}]` would be an array of samples.
+    !(payload[start] === OPEN_BRACKET && payload.includes(OPEN_BRACE)) &&
     slots.length <= SLOTS_MAX &&
     end - start <= SHAPE_BYTES_MAX &&
     slots.every(({ sensor = '' }) => sensor.length <= NAME_BYTES_MAX)

@@ -69,6 +69,7 @@ export function memoryPipeline({ writer: settings = {}, ...options } = {}) {
     // As in a socket's buffer, the bytes on either side belong to something else.
     const bytes = Buffer.concat([name, body, Buffer.from('7"}]')]);
     const found = pipeline.topics.find(bytes, 0, name.length);
+    pipeline.noteArrival();
     pipeline.accept(found, bytes, name.length, name.length + body.length);
     bytes.fill(0);
   };

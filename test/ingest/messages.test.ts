@@ -101,6 +101,14 @@ describe('devices and sensors', () => {
     expect(await values('p/temp', payload)).toEqual(expected);
   });
 
+  test('a bare array that holds an object does not set how later arrays are read', async () => {
+    const { writer, pipeline, send } = memoryPipeline();
+    send('p/x', '[1,{"a":2}]');
+    send('p/x', '[null,{"a":3}]');
+    await pipeline.drain();
+    expect(writer.readings.map(({ sensor }) => sensor)).toEqual(['x.0', 'x.1.a', 'a']);
+  });
+
   test('a unit beside a value is set, and follows changes', async () => {
     const { writer, send } = memoryPipeline();
     for (const unit of ['°C', '°C', '°F', '°F', '°C']) {
