@@ -1,0 +1,64 @@
+/** Builds the HTTP API from one plugin for each resource. It does not listen. */
+import Fastify, { LogController } from 'fastify';
+import type { FastifyBaseLogger, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
+import type { Logger } from '../services/log.ts';
+import type { ApiContext } from './context.ts';
+import { registerOpenApi } from './openapi.ts';
+import { refuseRepeats, validationProblem } from './parameters.ts';
+import { Problem, ProblemSchema, quoted, sendProblem } from './problem.ts';
+import { measureRequests } from './request-metrics.ts';
+import { deadLetters } from './routes/dead-letters.ts';
+import { devices } from './routes/devices.ts';
+import { ingest } from './routes/ingest.ts';
+import { latest } from './routes/latest.ts';
+import { operations } from './routes/operations.ts';
+import { readings } from './routes/readings.ts';
+import { sensors } from './routes/sensors.ts';
+
+export interface AppOptions extends ApiContext {
+  readonly logger: Logger;
+  readonly version: string;
+}
+
+const RESOURCES = [readings, latest, devices, sensors, ingest, deadLetters];
+const METHODS = ['GET', 'POST'] as const;
+/** For a client to send its whole request. A download may take as long as it likes. */
+const REQUEST_TIMEOUT_MS = 60_000;
+
+function refuseUnknownRoute(request: FastifyRequest, reply: FastifyReply): never {
+  const [path = ''] = request.url.split('?', 1);
+  const allowed = METHODS.filter((method) => request.server.findRoute({ method, url: path }));
+  if (allowed.length === 0) {
+    throw new Problem('unknown_route', `there is no route ${quoted(path)}; /docs lists them`);
+  }
+  reply.header('allow', allowed.join(', '));
+  const detail = `${quoted(path)} takes ${allowed.join(' or ')}, not ${request.method}`;
+  throw new Problem('method_not_allowed', detail);
+}
+
+export function buildApp({ logger, version, ...context }: AppOptions): FastifyInstance {
+  const loggerInstance: FastifyBaseLogger = logger;
+  const app = Fastify({
+    loggerInstance,
+    logController: new LogController({ disableRequestLogging: true }),
+    requestTimeout: REQUEST_TIMEOUT_MS,
+    ajv: { customOptions: { removeAdditional: false } },
+    schemaErrorFormatter: validationProblem,
+    frameworkErrors: sendProblem,
+  });
+  app.setErrorHandler(sendProblem);
+  app.setNotFoundHandler(refuseUnknownRoute);
+  app.addSchema(ProblemSchema);
+  app.addHook('onRequest', (request, reply, done) => {
+    // Replies hold what devices sent, which no browser may take for a page.
+    reply.header('x-content-type-options', 'nosniff');
+    done(refuseRepeats(request));
+  });
+  measureRequests(app, context.registry);
+
+  registerOpenApi(app, version);
+  for (const resource of RESOURCES) void app.register(resource, { ...context, prefix: '/api/v1' });
+  void app.register(operations, context);
+  app.get('/', { schema: { hide: true } }, (_request, reply) => reply.redirect('/docs'));
+  return app;
+}

@@ -1,0 +1,15 @@
+/** What each resource's plugin is given. */
+import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
+import type { Registry } from 'prom-client';
+import type { Ingestion } from '../services/ingestion.ts';
+import type { Store } from '../services/store/store.ts';
+
+export interface ApiContext {
+  readonly store: Store;
+  readonly ingestion: Ingestion;
+  readonly registry: Registry;
+  /** The IANA zone of times that carry none; UTC if unset. */
+  readonly timezone?: string | undefined;
+}
+
+export type Resource = FastifyPluginCallbackTypebox<ApiContext>;

@@ -1,0 +1,65 @@
+/** The OpenAPI file, made from the routes' schemas, and the page that shows it. */
+import swagger from '@fastify/swagger';
+import swaggerUi from '@fastify/swagger-ui';
+import type { FastifyInstance } from 'fastify';
+
+const DESCRIPTION = `Readings go in over MQTT or \`POST /api/v1/ingest/{topic}\`, and come out here.
+
+A list is \`{"data":[…],"next":…}\`: while \`next\` is not null, repeat the request with it as
+\`cursor\`. An error is RFC 9457 problem JSON, whose \`detail\` names the cause.`;
+
+const TAGS = [
+  { name: 'Readings', description: 'What the sensors measured.' },
+  { name: 'Devices', description: 'Devices and sensors appear with their first reading.' },
+  { name: 'Ingest', description: 'Messages in, and those that could not be read.' },
+  { name: 'Operations', description: 'For supervisors and Prometheus.' },
+];
+
+/** The payload is raw bytes, which Fastify must not validate, so only the document has a schema. */
+const INGEST_BODY = {
+  description: 'JSON, a number, a boolean or text, of at most 1 MiB.',
+  content: {
+    'text/plain': { schema: { type: 'string' }, example: '{"temp":21.5,"door":{"open":true}}' },
+    'application/json': { schema: {}, example: { temp: 21.5, door: { open: true } } },
+  },
+};
+
+interface IngestOperation {
+  parameters: { name: string }[];
+  requestBody?: object;
+}
+
+/** OpenAPI has no wildcards, so the rest of the path is shown as a parameter named `topic`. */
+function describeIngest<T extends { paths?: object }>(document: T): T {
+  const paths = Object.entries(document.paths ?? {}).map(([path, item]): [string, unknown] => {
+    if (!path.endsWith('/ingest/{*}')) return [path, item];
+    const { post } = item as { post: IngestOperation };
+    const parameters = post.parameters.map((parameter) => ({ ...parameter, name: 'topic' }));
+    return [
+      path.replace('{*}', '{topic}'),
+      { post: { ...post, parameters, requestBody: INGEST_BODY } },
+    ];
+  });
+  return { ...document, paths: Object.fromEntries(paths) };
+}
+
+/** Must come before the routes that it is to describe. */
+export function registerOpenApi(app: FastifyInstance, version: string): void {
+  void app.register(swagger, {
+    openapi: {
+      openapi: '3.1.0',
+      info: { title: 'Tidewell', version, description: DESCRIPTION },
+      tags: TAGS,
+    },
+    refResolver: { buildLocalReference: (schema) => schema.$id as string },
+    transformObject: (document) =>
+      'openapiObject' in document ? describeIngest(document.openapiObject) : document.swaggerObject,
+  });
+  void app.register(swaggerUi, {
+    routePrefix: '/docs',
+    theme: { title: 'Tidewell API' },
+    // The base layout has no bar for loading other documents, and no badge from an online validator.
+    uiConfig: { layout: 'BaseLayout', validatorUrl: null, deepLinking: true },
+  });
+  app.get('/openapi.json', { schema: { hide: true } }, () => app.swagger());
+}

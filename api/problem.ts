@@ -1,0 +1,117 @@
+/** Every error that the API gives, as RFC 9457 problem JSON with a code that never changes. */
+import { STATUS_CODES } from 'node:http';
+import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
+import Type from 'typebox';
+import { MESSAGE_BYTES_MAX } from '../services/ingestion.ts';
+import { StoreUnavailableError } from '../services/store/errors.ts';
+
+/** Each code with its HTTP status. docs/api.md lists the same, and a test holds it to that. */
+export const PROBLEM_STATUS = {
+  bad_request: 400,
+  missing_parameter: 400,
+  unknown_parameter: 400,
+  repeated_parameter: 400,
+  invalid_parameter: 400,
+  invalid_cursor: 400,
+  unknown_route: 404,
+  unknown_device: 404,
+  unknown_sensor: 404,
+  method_not_allowed: 405,
+  message_too_large: 413,
+  unreadable_message: 422,
+  internal_error: 500,
+  store_unavailable: 503,
+  ingest_busy: 503,
+} as const;
+
+export type ProblemCode = keyof typeof PROBLEM_STATUS;
+
+const PROBLEM_TYPE = 'application/problem+json';
+const RETRY_AFTER_SECONDS = 1;
+const QUOTED_LENGTH_MAX = 200;
+
+export class Problem extends Error {
+  readonly code: ProblemCode;
+  /** The query parameter at fault. */
+  readonly parameter: string | undefined;
+
+  constructor(code: ProblemCode, detail: string, parameter?: string) {
+    super(detail);
+    this.code = code;
+    this.parameter = parameter;
+  }
+}
+
+export const ProblemSchema = Type.Object(
+  {
+    type: Type.String({ examples: ['about:blank'] }),
+    title: Type.String({ description: 'The name of the status.' }),
+    status: Type.Integer(),
+    code: Type.String({ enum: Object.keys(PROBLEM_STATUS), description: 'Stable, for programs.' }),
+    detail: Type.String({ description: 'The cause, for people.' }),
+    parameter: Type.Optional(Type.String({ description: 'The query parameter at fault.' })),
+  },
+  { $id: 'Problem' },
+);
+
+const STATUS_MEANINGS = {
+  400: 'A parameter is missing, unknown, repeated or invalid.',
+  404: 'There is no such device or sensor.',
+  413: 'The message is larger than 1 MiB.',
+  422: 'The message cannot be read. Nothing of it was stored.',
+  503: 'The store is down or cannot keep up. Try again.',
+};
+
+/** The entries of a route's `response` schema for the statuses with which it can fail. */
+export function problems(...statuses: (keyof typeof STATUS_MEANINGS)[]): Record<number, object> {
+  const content = { [PROBLEM_TYPE]: { schema: { $ref: 'Problem#' } } };
+  return Object.fromEntries(
+    statuses.map((status) => [status, { description: STATUS_MEANINGS[status], content }]),
+  );
+}
+
+/** What a user sent, fit to stand in a message. */
+export function quoted(text: string): string {
+  const cut = text.length > QUOTED_LENGTH_MAX ? `${text.slice(0, QUOTED_LENGTH_MAX)}…` : text;
+  return JSON.stringify(cut);
+}
+
+export function invalidParameter(name: string, complaint: string): Problem {
+  return new Problem('invalid_parameter', `parameter "${name}" ${complaint}`, name);
+}
+
+function toProblem(error: Error): Problem {
+  if (error instanceof Problem) return error;
+  if (error instanceof StoreUnavailableError) {
+    return new Problem('store_unavailable', error.message);
+  }
+  const { code, statusCode = 500 } = error as Partial<FastifyError>;
+  if (code === 'FST_ERR_CTP_BODY_TOO_LARGE') {
+    return new Problem(
+      'message_too_large',
+      `a message may have at most ${MESSAGE_BYTES_MAX} bytes`,
+    );
+  }
+  if (code === 'FST_ERR_BAD_URL') {
+    return new Problem('bad_request', 'the path is not percent-encoded UTF-8; write % as %25');
+  }
+  if (statusCode < 500) return new Problem('bad_request', error.message);
+  return new Problem('internal_error', "the request failed; the server's log has the cause");
+}
+
+/** Fastify's error handler. */
+export function sendProblem(error: Error, request: FastifyRequest, reply: FastifyReply): void {
+  const { code, message: detail, parameter } = toProblem(error);
+  const status = PROBLEM_STATUS[code];
+  if (code === 'internal_error') request.log.error({ err: error }, 'a request failed');
+  if (status === 503) reply.header('retry-after', RETRY_AFTER_SECONDS);
+  const body = {
+    type: 'about:blank',
+    title: STATUS_CODES[status],
+    status,
+    code,
+    detail,
+    parameter,
+  };
+  void reply.code(status).type(PROBLEM_TYPE).send(JSON.stringify(body));
+}

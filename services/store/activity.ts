@@ -1,0 +1,103 @@
+/**
+ * When each device was last heard from, and whether its clock was wrong.
+ *
+ * A row for each message would cost more than the readings, so changes are noted in memory and
+ * written every few seconds. Only a new device and a newly wrong clock go with the commit itself.
+ */
+import type { StoreContext } from './context.ts';
+import { shelfOf } from './keys.ts';
+import type { Insert, Rows, WritePath } from './paths.ts';
+import { NEVER, type Device } from './registry.ts';
+
+const WRITE_INTERVAL_MS = 5_000;
+/** The most devices that are written in one interval, so that a huge fleet just takes longer. */
+const WRITE_DEVICES_MAX = 10_000;
+
+const INSERT_DEVICE: Insert = {
+  table: 'devices',
+  columns: {
+    shelf: 'int',
+    device: 'text',
+    last_seen: 'timestamp',
+    wrong_clock: 'boolean',
+    wrong_clock_at: 'timestamp',
+  },
+};
+
+export function deviceRows(devices: readonly Device[], shelves: number): Rows {
+  const rows = devices.map((device) => [
+    shelfOf(device.name, shelves),
+    device.name,
+    device.lastSeenMs === NEVER ? undefined : device.lastSeenMs,
+    device.wrongClock,
+    device.wrongClockAtMs === NEVER ? undefined : device.wrongClockAtMs,
+  ]);
+  return { insert: INSERT_DEVICE, rows };
+}
+
+export class Activity {
+  /** The latest arrival time of any message. */
+  highWaterMs = NEVER;
+  readonly #context: StoreContext;
+  readonly #path: WritePath;
+  readonly #timer: NodeJS.Timeout;
+  /** Devices whose row is out of date, the longest waiting first. */
+  #queue: Device[] = [];
+  #writing: Promise<void> | undefined;
+
+  constructor(context: StoreContext, path: WritePath) {
+    this.#context = context;
+    this.#path = path;
+    this.#timer = setInterval(() => this.#writeInBackground(), WRITE_INTERVAL_MS).unref();
+  }
+
+  /** Notes a message. True if the device's row should be written with the message itself. */
+  note(device: Device, arrivalMs: number, wrongClock: boolean): boolean {
+    const newlyWrong =
+      wrongClock && !device.wrongClock && arrivalMs - device.wrongClockAtMs >= WRITE_INTERVAL_MS;
+    if (arrivalMs > device.lastSeenMs) device.lastSeenMs = arrivalMs;
+    if (arrivalMs > this.highWaterMs) this.highWaterMs = arrivalMs;
+    if (wrongClock) device.wrongClockAtMs = arrivalMs;
+    device.wrongClock = wrongClock;
+    this.enqueue(device);
+    return newlyWrong;
+  }
+
+  enqueue(device: Device): void {
+    if (device.queued) return;
+    device.queued = true;
+    this.#queue.push(device);
+  }
+
+  /** Writes everything that is waiting now. */
+  async writeAll(): Promise<void> {
+    await this.#writing;
+    for (let left = this.#queue.length; left > 0; left -= WRITE_DEVICES_MAX)
+      await this.#writeSome();
+  }
+
+  async close(): Promise<void> {
+    clearInterval(this.#timer);
+    await this.writeAll();
+  }
+
+  #writeInBackground(): void {
+    if (this.#writing || this.#queue.length === 0) return;
+    this.#writing = this.#writeSome()
+      .catch((err: unknown) => this.#context.logger.debug({ err }, 'device activity must wait'))
+      .finally(() => (this.#writing = undefined));
+  }
+
+  async #writeSome(): Promise<void> {
+    const taken = this.#queue.splice(0, WRITE_DEVICES_MAX);
+    for (const device of taken) device.queued = false;
+    // The commit that stores a device's first reading writes its row and queues it again.
+    const devices = taken.filter((device) => device.stored);
+    try {
+      await this.#path.write([deviceRows(devices, this.#context.layout.shelves)]);
+    } catch (error) {
+      for (const device of devices) this.enqueue(device);
+      throw error;
+    }
+  }
+}

@@ -1,0 +1,95 @@
+/** A batch that is being filled. It only gathers; the writer works out what else must be written. */
+import { randomUUID } from 'node:crypto';
+import type { DeadLetter, Value } from '../reading.ts';
+import type { Activity } from './activity.ts';
+import { ROW_BYTES, type ReadingColumns } from './reading-columns.ts';
+import type { Device, Sensor } from './registry.ts';
+import { NANOS_MAX, TIME_MS_MAX } from './time-range.ts';
+import type { DeviceHandle, SensorHandle, WriteBatch } from './writer.ts';
+
+const DEAD_LETTER_OVERHEAD_BYTES = 256;
+
+export interface NumberedDeadLetter extends DeadLetter {
+  /** Chosen once, so that a retry writes the same row. */
+  readonly id: Buffer;
+}
+
+/** A time that is no key would fail its whole batch on every retry, so it is refused at the door. */
+function checkTime(ms: number, nanos: number): void {
+  const validMs = Math.abs(ms) <= TIME_MS_MAX && Math.floor(ms) === ms;
+  if (validMs && nanos >>> 0 === nanos && nanos <= NANOS_MAX) return;
+  throw new RangeError(`${ms} ms and ${nanos} ns is not a time that can be stored`);
+}
+
+export class Batch implements WriteBatch {
+  readonly deadLetters: NumberedDeadLetter[] = [];
+  /** Devices whose row must be on disk with this batch. */
+  readonly flaggedDevices: Device[] = [];
+  readonly #activity: Activity;
+  readonly #changedUnits: Set<Sensor>;
+  #columns: ReadingColumns | undefined;
+  #deadLetterBytes = 0;
+  /** The size at the commit, which callers may still ask for after it. */
+  #committed = { readings: 0, bytes: 0 };
+
+  constructor(columns: ReadingColumns, activity: Activity, changedUnits: Set<Sensor>) {
+    this.#columns = columns;
+    this.#activity = activity;
+    this.#changedUnits = changedUnits;
+  }
+
+  get columns(): ReadingColumns {
+    if (!this.#columns) throw new Error('the batch has already been committed');
+    return this.#columns;
+  }
+
+  get readings(): number {
+    return this.#columns ? this.#columns.length : this.#committed.readings;
+  }
+
+  get bytes(): number {
+    const columns = this.#columns;
+    if (!columns) return this.#committed.bytes;
+    return columns.length * ROW_BYTES + columns.sparseBytes + this.#deadLetterBytes;
+  }
+
+  add(sensor: SensorHandle, ms: number, nanos: number, value: Value, bad = false): void {
+    checkTime(ms, nanos);
+    this.columns.add((sensor as Sensor).number, ms, nanos, value, bad);
+  }
+
+  seen(device: DeviceHandle, arrivalMs: number, wrongClock: boolean): void {
+    if (this.#activity.note(device as Device, arrivalMs, wrongClock)) {
+      this.flaggedDevices.push(device as Device);
+    }
+  }
+
+  setUnit(handle: SensorHandle, unit: string): void {
+    const sensor = handle as Sensor;
+    if (sensor.unit === unit) return;
+    sensor.unit = unit;
+    this.#changedUnits.add(sensor);
+  }
+
+  addDeadLetter({ arrival, topic, payload, reason }: DeadLetter): void {
+    checkTime(arrival.ms, arrival.nanos);
+    this.deadLetters.push({
+      id: Buffer.from(randomUUID().replaceAll('-', ''), 'hex'),
+      arrival: { ms: arrival.ms, nanos: arrival.nanos },
+      topic,
+      payload: Buffer.from(payload),
+      reason,
+    });
+    this.#deadLetterBytes +=
+      DEAD_LETTER_OVERHEAD_BYTES + payload.length + 2 * (topic.length + reason.length);
+  }
+
+  /** Ends the batch's life, and gives its columns back empty. */
+  release(): ReadingColumns {
+    const { columns } = this;
+    this.#committed = { readings: this.readings, bytes: this.bytes };
+    this.#columns = undefined;
+    columns.clear();
+    return columns;
+  }
+}

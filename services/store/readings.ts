@@ -1,0 +1,77 @@
+/** Reads of readings, across buckets and within retention, on top of either read path. */
+import { bucketsOf } from './bucket-index.ts';
+import { concurrently } from './concurrently.ts';
+import type { StoreContext } from './context.ts';
+import { readingAt, type Reading, type ReadingPage, type ReadPath } from './paths.ts';
+import { ALL_TIME, compareInstants, retained, type Order, type TimeRange } from './time-range.ts';
+
+const FIRST_PAGE_ROWS_MAX = 1_024;
+const PAGE_ROWS_MAX = 8_192;
+/** Pages shrink to about this much text, so that a sensor with long values does not fill memory. */
+const PAGE_TEXT_LENGTH_MAX = 2 * 1024 * 1024;
+const SENSORS_PER_NEWEST_MAX = 1_024;
+const READS_IN_FLIGHT_MAX = 32;
+
+export interface ReadingQuery extends Partial<TimeRange> {
+  readonly order?: Order;
+  /** Stop after this many. */
+  readonly limit?: number;
+}
+
+/** How many rows to ask for next, judging by the page before. */
+function nextPageRows({ values }: ReadingPage): number {
+  let length = 1;
+  for (const value of values) if (typeof value === 'string') length += value.length;
+  const rows = Math.ceil((PAGE_TEXT_LENGTH_MAX * Math.max(1, values.length)) / length);
+  return Math.min(rows, PAGE_ROWS_MAX);
+}
+
+export class ReadingsReader {
+  readonly #context: StoreContext;
+  readonly #path: ReadPath;
+
+  constructor(context: StoreContext, path: ReadPath) {
+    this.#context = context;
+    this.#path = path;
+  }
+
+  /** Pages of a sensor's readings, none of them empty. Each is fetched only when it is asked for. */
+  async *range(id: Buffer, query: ReadingQuery, bypassCache = true): AsyncGenerator<ReadingPage> {
+    const { from = ALL_TIME.from, to = ALL_TIME.to, order = 'asc' } = query;
+    const range = retained({ from, to }, this.#context.retentionMs);
+    let left = query.limit ?? Infinity;
+    if (left <= 0 || compareInstants(range.from, range.to) >= 0) return;
+    const lastMs = to.nanos === 0 ? to.ms - 1 : to.ms;
+    let pageRows = FIRST_PAGE_ROWS_MAX;
+    for await (const bucket of bucketsOf(this.#context, id, range.from.ms, lastMs, order)) {
+      let pageState: string | undefined;
+      do {
+        const rows = Math.min(left, pageRows);
+        const request = { id, bucket, range, order, rows, bypassCache, pageState };
+        const result = await this.#path.page(request);
+        pageState = result.pageState;
+        if (result.page.values.length === 0) continue;
+        yield result.page;
+        left -= result.page.values.length;
+        if (left <= 0) return;
+        pageRows = nextPageRows(result.page);
+      } while (pageState);
+    }
+  }
+
+  /** The newest reading of each sensor, by the reading's own time. */
+  async latest(ids: readonly Buffer[]): Promise<(Reading | undefined)[]> {
+    const fromMs = retained(ALL_TIME, this.#context.retentionMs).from.ms;
+    const found: (Reading | null | undefined)[] = [];
+    for (let at = 0; this.#path.newest && at < ids.length; at += SENSORS_PER_NEWEST_MAX) {
+      found.push(...(await this.#path.newest(ids.slice(at, at + SENSORS_PER_NEWEST_MAX), fromMs)));
+    }
+    const unsettled = [...ids.keys()].filter((i) => found[i] === undefined);
+    await concurrently(unsettled, READS_IN_FLIGHT_MAX, async (i) => {
+      for await (const page of this.range(ids[i]!, { order: 'desc', limit: 1 }, false)) {
+        found[i] = readingAt(page, 0);
+      }
+    });
+    return ids.map((_, i) => found[i] ?? undefined);
+  }
+}

@@ -1,0 +1,146 @@
+/**
+ * The tables, and the migrations that make them. docs/tables.md describes the result.
+ *
+ * A migration is recorded only after all its statements have run, so each statement must be safe to
+ * run twice. A released migration never changes; add another to the end of the list.
+ */
+import { StoreSetupError } from './errors.ts';
+import type { Server } from './server.ts';
+import { isInvalidRequest, WRITE_OPTIONS, type Session } from './session.ts';
+
+/** What is chosen when a keyspace is made and never changes, because keys depend on it. */
+export interface Layout {
+  /** The span of time in one partition of readings. */
+  readonly bucketMs: number;
+  /** The number of partitions that the registry is spread over. */
+  readonly shelves: number;
+}
+
+const DAY_MS = 86_400_000;
+export const CLUSTER_BUCKET_MS = DAY_MS;
+export const ENGINE_BUCKET_MS = 3_650 * DAY_MS;
+const REPLICAS_MAX = 3;
+const TIME_WINDOWS = `compaction = {'class': 'TimeWindowCompactionStrategy',
+  'compaction_window_unit': 'DAYS', 'compaction_window_size': '1'}`;
+
+type Migration = (session: Session, server: Server) => string[];
+
+const createTables: Migration = (session, server) => {
+  const table = (name: string, columns: string, ...options: string[]): string => {
+    const all = server.isEngine ? [...options, 'write_times = false'] : options;
+    const clause = all.length > 0 ? ` WITH ${all.join(' AND ')}` : '';
+    return `CREATE TABLE IF NOT EXISTS ${session.table(name)} (${columns})${clause}`;
+  };
+  return [
+    table(
+      'readings',
+      `sensor_id uuid, bucket bigint, ts timestamp, nanos int,
+       kind text, num double, exact bigint, txt text,
+       PRIMARY KEY ((sensor_id, bucket), ts, nanos)`,
+      TIME_WINDOWS,
+    ),
+    table('buckets', 'series_id uuid, bucket bigint, PRIMARY KEY (series_id, bucket)'),
+    table(
+      'devices',
+      `shelf int, device text, last_seen timestamp, wrong_clock boolean, wrong_clock_at timestamp,
+       tags text, PRIMARY KEY (shelf, device)`,
+    ),
+    table(
+      'sensors',
+      `shelf int, device text, sensor text, id uuid, first_kind text, unit text,
+       PRIMARY KEY (shelf, device, sensor)`,
+    ),
+    table(
+      'dead_letters',
+      `bucket bigint, ts timestamp, nanos int, id uuid, topic text, payload blob, reason text,
+       PRIMARY KEY (bucket, ts, nanos, id)`,
+    ),
+  ];
+};
+
+const MIGRATIONS: readonly Migration[] = [createTables];
+export const SCHEMA_VERSION = MIGRATIONS.length;
+
+async function define(session: Session, statement: string): Promise<void> {
+  await session.execute(statement, [], { ...WRITE_OPTIONS, prepare: false });
+}
+
+async function readFacts(session: Session): Promise<Map<string, number>> {
+  const rows = await session.rows(
+    `SELECT name, value FROM ${session.table('schema_facts')} WHERE scope = ?`,
+    ['schema'],
+  );
+  return new Map(rows.map((row) => [row.name as string, Number(row.value)]));
+}
+
+async function writeFacts(session: Session, facts: Record<string, number>): Promise<void> {
+  const query = `INSERT INTO ${session.table('schema_facts')} (scope, name, value) VALUES (?, ?, ?)`;
+  await session.write(
+    Object.entries(facts).map(([name, value]) => ({
+      query,
+      params: ['schema', name, BigInt(value)],
+    })),
+  );
+}
+
+async function createKeyspace(session: Session, datacenter: string): Promise<void> {
+  const { hosts, metadata } = session.client;
+  // An operator may have made the keyspace, for a user who is not allowed to.
+  if (!Object.hasOwn(metadata.keyspaces, session.keyspace)) {
+    const nodes = hosts.values().filter((host) => host.datacenter === datacenter).length;
+    await define(
+      session,
+      `CREATE KEYSPACE IF NOT EXISTS "${session.keyspace}" WITH replication = {
+         'class': 'NetworkTopologyStrategy',
+         '${datacenter.replaceAll("'", "''")}': '${Math.min(nodes, REPLICAS_MAX)}'}`,
+    );
+  }
+  await define(
+    session,
+    `CREATE TABLE IF NOT EXISTS ${session.table('schema_facts')}
+       (scope text, name text, value bigint, PRIMARY KEY (scope, name))`,
+  );
+}
+
+/** Makes the keyspace with the wanted layout, or brings it up to date. Gives the layout it has. */
+export async function migrate(
+  session: Session,
+  server: Server,
+  datacenter: string,
+  wanted: Layout,
+): Promise<Layout> {
+  const facts = await readFacts(session).catch(async (error: unknown) => {
+    if (!isInvalidRequest(error)) throw error;
+    await createKeyspace(session, datacenter);
+    return readFacts(session);
+  });
+  const version = facts.get('version') ?? 0;
+  if (version > SCHEMA_VERSION) {
+    throw new StoreSetupError(
+      `keyspace ${session.keyspace} has schema version ${version}, but this Tidewell knows ` +
+        `versions up to ${SCHEMA_VERSION}; upgrade Tidewell`,
+    );
+  }
+  const layout = {
+    bucketMs: facts.get('bucket_ms') ?? wanted.bucketMs,
+    shelves: facts.get('shelves') ?? wanted.shelves,
+  };
+  if (!facts.has('bucket_ms')) {
+    await writeFacts(session, { bucket_ms: layout.bucketMs, shelves: layout.shelves });
+  }
+  for (const [done, migration] of MIGRATIONS.entries()) {
+    if (done < version) continue;
+    for (const statement of migration(session, server)) await define(session, statement);
+    await writeFacts(session, { version: done + 1 });
+  }
+  return layout;
+}
+
+/** Tells the engine which windows of readings it may drop. */
+export async function setEngineRetention(session: Session, retentionMs = 0): Promise<void> {
+  const seconds = Math.ceil(retentionMs / 1000);
+  await define(
+    session,
+    `ALTER TABLE ${session.table('readings')} WITH retention_seconds = ${seconds}`,
+  );
+}

@@ -1,0 +1,236 @@
+/**
+ * The connection to the database: cassandra-driver, with its failures sorted and its recovery made
+ * dependable.
+ *
+ * While any node is up, the driver reconnects to the others by itself. When none is, which on the
+ * engine means every restart, the session drops the client and connects a new one. The driver's own
+ * way back from that state replaces its hosts without closing them, so each outage would leak
+ * sockets and timers.
+ */
+import { setTimeout as sleep } from 'node:timers/promises';
+import cassandra from 'cassandra-driver';
+import type { Logger } from '../log.ts';
+import { StoreSetupError, StoreUnavailableError } from './errors.ts';
+
+const { auth, errors, policies, types } = cassandra;
+
+export type ResultSet = cassandra.types.ResultSet;
+export type Row = cassandra.types.Row;
+export type QueryOptions = cassandra.QueryOptions;
+
+export interface Statement {
+  readonly query: string;
+  readonly params: unknown[];
+}
+
+export interface SessionOptions {
+  /** Each is `host:port`. */
+  readonly contactPoints: readonly string[];
+  readonly datacenter: string;
+  readonly keyspace: string;
+  readonly username?: string | undefined;
+  readonly password?: string | undefined;
+  readonly logger: Logger;
+}
+
+const RECONNECT_DELAY_MS = 100;
+const READ_TIMEOUT_MS = 8_000;
+
+/** For writes, which wait on a disk and have someone to retry them. */
+export const WRITE_OPTIONS: QueryOptions = { readTimeout: 20_000 };
+const BATCH_OPTIONS: QueryOptions = { ...WRITE_OPTIONS, logged: false };
+
+/** One for the process, so that write timestamps keep rising from one client to the next. */
+const timestampGeneration = policies.defaultTimestampGenerator();
+
+const INVALID_REQUEST_CODE: number = types.responseErrorCodes.invalid;
+const PASSING_ERROR_CODES = new Set<number>([
+  types.responseErrorCodes.unavailableException,
+  types.responseErrorCodes.overloaded,
+  types.responseErrorCodes.isBootstrapping,
+  types.responseErrorCodes.readTimeout,
+  types.responseErrorCodes.readFailure,
+  types.responseErrorCodes.writeTimeout,
+  types.responseErrorCodes.writeFailure,
+]);
+
+/** Whether the server understood a statement and refused it, as it does for an unknown table. */
+export function isInvalidRequest(error: unknown): boolean {
+  return error instanceof errors.ResponseError && error.code === INVALID_REQUEST_CODE;
+}
+
+function isPassing(error: Error): boolean {
+  if (error instanceof errors.ResponseError) return PASSING_ERROR_CODES.has(error.code);
+  return (
+    error instanceof errors.NoHostAvailableError ||
+    error instanceof errors.OperationTimedOutError ||
+    error instanceof errors.BusyConnectionError ||
+    'isSocketError' in error
+  );
+}
+
+/** The driver wraps what each host said in one error that says little. */
+function rootCause(error: Error): Error {
+  if (!(error instanceof errors.NoHostAvailableError)) return error;
+  const inner: unknown[] = Object.values((error.innerErrors ?? {}) as object);
+  return inner.find((each) => each instanceof Error) ?? error;
+}
+
+function rethrowSorted(error: unknown): never {
+  if (!(error instanceof Error) || !isPassing(error)) throw error;
+  const message = `the store is unavailable: ${rootCause(error).message}`;
+  throw new StoreUnavailableError(message, { cause: error });
+}
+
+function connectFailure(error: Error, options: SessionOptions): Error {
+  const cause = rootCause(error);
+  const failure = `cannot connect to the store at ${options.contactPoints.join(',')}: ${cause.message}`;
+  if (cause instanceof errors.AuthenticationError) {
+    const remedy = 'check TIDEWELL_CQL_USERNAME and TIDEWELL_CQL_PASSWORD';
+    return new StoreSetupError(`${failure}; ${remedy}`, { cause });
+  }
+  if (cause instanceof errors.ArgumentError) {
+    return new StoreSetupError(`${failure}; check TIDEWELL_CQL_DATACENTER`, { cause });
+  }
+  return new StoreUnavailableError(failure, { cause });
+}
+
+async function connectClient(options: SessionOptions): Promise<cassandra.Client> {
+  const { username, password = '' } = options;
+  const client = new cassandra.Client({
+    contactPoints: [...options.contactPoints],
+    localDataCenter: options.datacenter,
+    ...(username && { authProvider: new auth.PlainTextAuthProvider(username, password) }),
+    protocolOptions: { maxVersion: types.protocolVersion.v4 },
+    policies: {
+      reconnection: new policies.reconnection.ConstantReconnectionPolicy(RECONNECT_DELAY_MS),
+      timestampGeneration,
+    },
+    queryOptions: {
+      prepare: true,
+      isIdempotent: true,
+      consistency: types.consistencies.localQuorum,
+    },
+    socketOptions: { readTimeout: READ_TIMEOUT_MS },
+    encoding: { useBigIntAsLong: true },
+    monitorReporting: { enabled: false },
+  });
+  try {
+    await client.connect();
+  } catch (error) {
+    throw connectFailure(error as Error, options);
+  }
+  // Without contact points the driver cannot start the leaky recovery described above.
+  (client as unknown as { options: cassandra.ClientOptions }).options.contactPoints = [];
+  return client;
+}
+
+export class Session {
+  readonly keyspace: string;
+  readonly #options: SessionOptions;
+  #client: cassandra.Client | undefined;
+  #reconnecting: Promise<void> | undefined;
+  #closed = false;
+
+  private constructor(options: SessionOptions) {
+    this.keyspace = options.keyspace;
+    this.#options = options;
+  }
+
+  static async open(options: SessionOptions): Promise<Session> {
+    if (!/^\w{1,48}$/.test(options.keyspace)) {
+      const name = JSON.stringify(options.keyspace);
+      throw new StoreSetupError(`${name} is no keyspace name; use 1 to 48 letters, digits and _`);
+    }
+    const session = new Session(options);
+    session.#adopt(await connectClient(options));
+    return session;
+  }
+
+  /** False while no node is known to be up. */
+  get connected(): boolean {
+    return this.#client !== undefined;
+  }
+
+  /** The driver's client, for what it knows of the cluster. */
+  get client(): cassandra.Client {
+    if (this.#client) return this.#client;
+    const cause = this.#closed ? 'it has been closed' : 'no database node is reachable';
+    throw new StoreUnavailableError(`the store is unavailable: ${cause}`);
+  }
+
+  /** A table's full name, as statements spell it. */
+  table(name: string): string {
+    return `"${this.keyspace}".${name}`;
+  }
+
+  /** Runs a statement, prepared unless the options say otherwise, and gives one page. */
+  async execute(query: string, params: unknown[] = [], options?: QueryOptions): Promise<ResultSet> {
+    return await this.client.execute(query, params, options).catch(rethrowSorted);
+  }
+
+  /** Runs a select, and gives all its pages. */
+  async *pages(query: string, params: unknown[], fetchSize: number): AsyncGenerator<Row[]> {
+    let pageState: string | undefined;
+    do {
+      const result = await this.execute(query, params, { fetchSize, pageState });
+      yield result.rows;
+      pageState = result.pageState;
+    } while (pageState);
+  }
+
+  /** Runs a select whose whole result is known to be small. */
+  async rows(query: string, params: unknown[]): Promise<Row[]> {
+    let rows: Row[] = [];
+    for await (const page of this.pages(query, params, 5_000)) rows = rows.concat(page);
+    return rows;
+  }
+
+  /** Runs writes as one request: the statement itself if it is alone, else an unlogged batch. */
+  async write(statements: Statement[]): Promise<void> {
+    const [first] = statements;
+    if (!first) return;
+    const request =
+      statements.length === 1
+        ? this.client.execute(first.query, first.params, WRITE_OPTIONS)
+        : this.client.batch(statements, BATCH_OPTIONS);
+    await request.catch(rethrowSorted);
+  }
+
+  async close(): Promise<void> {
+    this.#closed = true;
+    await this.#reconnecting;
+    const client = this.#client;
+    this.#client = undefined;
+    await client?.shutdown();
+  }
+
+  #adopt(client: cassandra.Client): void {
+    this.#client = client;
+    client.on('hostDown', () => {
+      const isServing = (host: cassandra.Host): boolean =>
+        host.datacenter === this.#options.datacenter && host.isUp();
+      if (this.#closed || this.#client !== client || client.hosts.values().some(isServing)) return;
+      this.#client = undefined;
+      this.#reconnecting = this.#replace(client);
+    });
+  }
+
+  async #replace(lost: cassandra.Client): Promise<void> {
+    const { logger } = this.#options;
+    logger.warn('lost the connection to the store; reconnecting');
+    // The driver is still inside its handler for the closed socket, and must finish that first.
+    await sleep(0);
+    await lost.shutdown().catch((err: unknown) => logger.debug({ err }, 'unclean disconnect'));
+    while (!this.#closed) {
+      try {
+        this.#adopt(await connectClient(this.#options));
+        logger.info('reconnected to the store');
+        return;
+      } catch (error) {
+        logger.debug((error as Error).message);
+        await sleep(RECONNECT_DELAY_MS);
+      }
+    }
+  }
+}

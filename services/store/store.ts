@@ -1,0 +1,227 @@
+/**
+ * The store: readings, the registry and dead letters, on the engine or on a Cassandra cluster.
+ * Every CQL statement of the services is in this folder, and this file is the way in.
+ *
+ * Any call may fail with `StoreUnavailableError`, and may then be tried again.
+ */
+import type { ValueKind } from '../reading.ts';
+import * as catalogue from './catalogue.ts';
+import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
+import type { StoreContext } from './context.ts';
+import { readDeadLetters, type DeadLetterQuery, type StoredDeadLetter } from './dead-letters.ts';
+import { StoreSetupError } from './errors.ts';
+import { typeOfValue } from './kinds.ts';
+import { PackedReadPath } from './packed/read.ts';
+import { PackedWritePath } from './packed/write.ts';
+import type { Reading, ReadingPage } from './paths.ts';
+import { PortableReadPath } from './portable/read.ts';
+import { PortableWritePath } from './portable/write.ts';
+import { ReadingsReader, type ReadingQuery } from './readings.ts';
+import { NEVER, type Registry } from './registry.ts';
+import { CLUSTER_BUCKET_MS, ENGINE_BUCKET_MS, migrate, setEngineRetention } from './schema.ts';
+import { describeServer } from './server.ts';
+import { Session, type SessionOptions } from './session.ts';
+import { StoreWriter } from './store-writer.ts';
+import type { Writer } from './writer.ts';
+
+export type { DeviceRecord, SensorName, SensorRecord } from './catalogue.ts';
+export type { DeadLetterKey, StoredDeadLetter } from './dead-letters.ts';
+export { StoreSetupError, StoreUnavailableError } from './errors.ts';
+export type { Reading, ReadingPage } from './paths.ts';
+
+export type PathName = 'packed' | 'portable';
+
+export interface StoreOptions extends SessionOptions {
+  /** The span of a partition of readings. It counts only when the keyspace is made. */
+  readonly bucketMs?: number | undefined;
+  readonly retentionMs?: number | undefined;
+  readonly maxSensors: number;
+  /** By default packed, where the server has it. */
+  readonly path?: PathName | undefined;
+}
+
+const PING_TIMEOUT_MS = 2_000;
+/** The portable path is made for clusters, where one registry partition would be a hot spot. */
+const PORTABLE_SHELVES = 16;
+
+/** A device's row, with what this process has heard since the row was written. */
+function withActivity(record: DeviceRecord, registry: Registry | undefined): DeviceRecord {
+  const known = registry?.findDevice(record.device);
+  if (!known?.lastSeenMs || known.lastSeenMs < (record.lastSeenMs ?? NEVER)) return record;
+  const wrongClockAtMs = Math.max(known.wrongClockAtMs, record.wrongClockAtMs ?? NEVER);
+  return {
+    ...record,
+    lastSeenMs: known.lastSeenMs,
+    wrongClock: known.wrongClock,
+    wrongClockAtMs: wrongClockAtMs === NEVER ? undefined : wrongClockAtMs,
+  };
+}
+
+class Store {
+  readonly path: PathName;
+  readonly #context: StoreContext;
+  readonly #maxSensors: number;
+  readonly #reader: ReadingsReader;
+  #opening: Promise<StoreWriter> | undefined;
+  #writer: StoreWriter | undefined;
+
+  constructor(context: StoreContext, path: PathName, maxSensors: number) {
+    this.path = path;
+    this.#context = context;
+    this.#maxSensors = maxSensors;
+    const ReadPath = path === 'packed' ? PackedReadPath : PortableReadPath;
+    this.#reader = new ReadingsReader(context, new ReadPath(context));
+  }
+
+  /** Whether the database is Tidewell's own engine. */
+  get isEngine(): boolean {
+    return this.#context.server.isEngine;
+  }
+
+  /** False while the database is known to be down. Costs nothing, unlike `ping`. */
+  get connected(): boolean {
+    return this.#context.session.connected;
+  }
+
+  /**
+   * The store's one writer. Opening it loads the registry, and on the engine applies the retention
+   * to stored data, so a command that only reads never changes what is kept.
+   */
+  openWriter(): Promise<Writer> {
+    this.#opening ??= this.#loadWriter().catch((error: unknown) => {
+      this.#opening = undefined;
+      throw error;
+    });
+    return this.#opening;
+  }
+
+  async findDevice(device: string): Promise<DeviceRecord | undefined> {
+    const record = await catalogue.findDevice(this.#context, device);
+    return record && withActivity(record, this.#writer?.state.registry);
+  }
+
+  /** Pages of devices, by name. */
+  async *devices(query: DeviceQuery): AsyncGenerator<DeviceRecord[]> {
+    for await (const page of catalogue.readDevices(this.#context, query)) {
+      yield page.map((record) => withActivity(record, this.#writer?.state.registry));
+    }
+  }
+
+  /** Replaces the tags of a device. False if there is no such device. */
+  async setTags(device: string, tags: readonly string[]): Promise<boolean> {
+    if (!(await this.findDevice(device))) return false;
+    await catalogue.writeTags(this.#context, device, tags);
+    return true;
+  }
+
+  findSensor(device: string, sensor: string): Promise<SensorRecord | undefined> {
+    return catalogue.findSensor(this.#context, device, sensor);
+  }
+
+  /** Pages of sensors, by device and then by name. */
+  sensors(query: SensorQuery): AsyncGenerator<SensorRecord[]> {
+    return catalogue.readSensors(this.#context, query);
+  }
+
+  /** Pages of a sensor's readings. Each is fetched only when it is asked for. */
+  readings(sensor: SensorRecord, query: ReadingQuery = {}): AsyncGenerator<ReadingPage> {
+    return this.#reader.range(sensor.id, query);
+  }
+
+  /** For each sensor its newest reading by time, or undefined if retention has left it none. */
+  latest(sensors: readonly SensorRecord[]): Promise<(Reading | undefined)[]> {
+    return this.#reader.latest(sensors.map((sensor) => sensor.id));
+  }
+
+  /**
+   * For each sensor the type of its newest reading, or of its first if none is left. It is looked up
+   * and not recorded, so late readings and other writers cannot make it wrong.
+   */
+  async kinds(sensors: readonly SensorRecord[]): Promise<ValueKind[]> {
+    const newest = await this.latest(sensors);
+    return sensors.map(({ firstKind }, i) =>
+      newest[i] ? typeOfValue(newest[i].value) : firstKind,
+    );
+  }
+
+  /** Pages of dead letters, by arrival time. */
+  deadLetters(query: DeadLetterQuery): AsyncGenerator<StoredDeadLetter[]> {
+    return readDeadLetters(this.#context, query);
+  }
+
+  /** Resolves if the database answers a read of the keyspace within two seconds. */
+  async ping(): Promise<void> {
+    const { session } = this.#context;
+    const query = `SELECT value FROM ${session.table('schema_facts')} WHERE scope = ? AND name = ?`;
+    await session.execute(query, ['schema', 'version'], { readTimeout: PING_TIMEOUT_MS });
+  }
+
+  /** Has the engine write its memtables to SSTables. */
+  flush(): Promise<void> {
+    return this.#maintain('FLUSH');
+  }
+
+  /** Has the engine flush, and then merge its SSTables as far as it can. */
+  compact(): Promise<void> {
+    return this.#maintain('COMPACT');
+  }
+
+  /** Writes the device activity that is still in memory, if the database is up, and disconnects. */
+  async close(): Promise<void> {
+    const { session, logger } = this.#context;
+    await this.#writer?.state.activity.close().catch((error: Error) => {
+      logger.warn(`the latest lastSeen times were not saved: ${error.message}`);
+    });
+    await session.close();
+  }
+
+  async #loadWriter(): Promise<StoreWriter> {
+    const context = this.#context;
+    if (this.isEngine) await setEngineRetention(context.session, context.retentionMs);
+    const WritePath = this.path === 'packed' ? PackedWritePath : PortableWritePath;
+    this.#writer = await StoreWriter.open(context, new WritePath(context), this.#maxSensors);
+    return this.#writer;
+  }
+
+  async #maintain(statement: 'FLUSH' | 'COMPACT'): Promise<void> {
+    if (!this.isEngine) {
+      const command = statement.toLowerCase();
+      throw new StoreSetupError(
+        `only the bundled engine can ${command} on request; on a cluster, run nodetool ${command}`,
+      );
+    }
+    await this.#writer?.state.activity.writeAll();
+    await this.#context.session.execute(statement, [], { prepare: false, readTimeout: 0 });
+  }
+}
+
+export type { Store };
+
+/** Connects, and makes or migrates the keyspace. */
+export async function openStore(options: StoreOptions): Promise<Store> {
+  const { bucketMs, retentionMs, logger } = options;
+  const session = await Session.open(options);
+  try {
+    const server = await describeServer(session);
+    const path = options.path ?? (server.hasPacked ? 'packed' : 'portable');
+    if (path === 'packed' && !server.hasPacked) {
+      throw new StoreSetupError(
+        'this database does not take packed columns; use the portable path',
+      );
+    }
+    const layout = await migrate(session, server, options.datacenter, {
+      bucketMs: bucketMs ?? (server.isEngine ? ENGINE_BUCKET_MS : CLUSTER_BUCKET_MS),
+      shelves: path === 'packed' ? 1 : PORTABLE_SHELVES,
+    });
+    if (bucketMs !== undefined && bucketMs !== layout.bucketMs) {
+      logger.warn(
+        `keyspace ${session.keyspace} was made with buckets of ${layout.bucketMs} ms and keeps ` +
+          'them; TIDEWELL_CQL_BUCKET counts only for a new keyspace',
+      );
+    }
+    return new Store({ session, server, layout, retentionMs, logger }, path, options.maxSensors);
+  } catch (error) {
+    await session.close();
+    throw error;
+  }
+}

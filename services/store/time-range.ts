@@ -1,0 +1,30 @@
+/** Ranges of time, as the store's reads take them. */
+import type { Instant } from '../reading.ts';
+
+/** The furthest that a time may be from 1970, either way. It is also the limit of a `Date`. */
+export const TIME_MS_MAX = 8_640_000_000_000_000 - 1;
+export const NANOS_MAX = 999_999;
+
+export type Order = 'asc' | 'desc';
+
+/** `from` is inclusive and `to` exclusive. */
+export interface TimeRange {
+  readonly from: Instant;
+  readonly to: Instant;
+}
+
+export const ALL_TIME: TimeRange = {
+  from: { ms: -TIME_MS_MAX, nanos: 0 },
+  to: { ms: TIME_MS_MAX + 1, nanos: 0 },
+};
+
+export function compareInstants(a: Instant, b: Instant): number {
+  return a.ms - b.ms || a.nanos - b.nanos;
+}
+
+/** The part of a range that retention has not cut off. It is empty if `from` is not before `to`. */
+export function retained(range: TimeRange, retentionMs: number | undefined): TimeRange {
+  if (retentionMs === undefined) return range;
+  const cutOffMs = Date.now() - retentionMs;
+  return range.from.ms < cutOffMs ? { from: { ms: cutOffMs, nanos: 0 }, to: range.to } : range;
+}
