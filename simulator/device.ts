@@ -20,8 +20,8 @@ export interface Shift {
   readonly tally: Tally;
   /** Unacknowledged messages a device, past which it takes no new sample. */
   readonly window: number;
-  /** Live samples wait for this, so that `--duration` covers only them. */
-  live: boolean;
+  /** When the history had been sent. Live samples wait until this is set. */
+  liveSinceMs?: number;
   stopped: boolean;
 }
 
@@ -60,8 +60,8 @@ export class Device {
 
   /** When the next sample is due; Infinity when the device has sent its last. */
   get dueMs(): number {
-    const { timetable, live } = this.#shift;
-    if (this.#sample >= 0 && !live) return Infinity;
+    const { timetable, liveSinceMs } = this.#shift;
+    if (this.#sample >= 0 && liveSinceMs === undefined) return Infinity;
     const paced = this.#sample < 0 || !timetable.maxRate;
     const dueMs = paced ? timetable.dueMs(this.#index, this.#sample) : Date.now();
     return dueMs < timetable.endMs ? dueMs : Infinity;
@@ -69,12 +69,12 @@ export class Device {
 
   /** Sends every sample that is due, as far as the window allows. */
   sendDue(): void {
-    const { timetable, tally, window } = this.#shift;
+    const { timetable, tally, window, liveSinceMs = Infinity } = this.#shift;
     while (this.#online && !this.#shift.stopped && this.#inFlight < window) {
       const dueMs = this.dueMs;
       const lateMs = Date.now() - dueMs;
       if (lateMs < 0) return;
-      if (this.#sample >= 0 && !timetable.maxRate) tally.lateness.record(lateMs);
+      if (dueMs >= liveSinceMs && !timetable.maxRate) tally.lateness.record(lateMs);
       this.#station.machine.advance(timetable.stepMs(this.#sample) / 1000);
       this.#sample += 1;
       for (let first = 0; first < this.#station.sensors.length; first += MESSAGE_FIELDS_MAX) {

@@ -29,7 +29,7 @@ export async function simulate(
   const clients = await connectAll(options.url, options.devices, signal);
   const timetable = new Timetable(options, Date.now());
   const tally = new Tally();
-  const shift: Shift = { timetable, tally, window: windowOf(options), live: false, stopped: false };
+  const shift: Shift = { timetable, tally, window: windowOf(options), stopped: false };
   const devices = clients.map(
     (client, index) => new Device(index, stations[index] as Station, client, shift),
   );
@@ -68,8 +68,8 @@ async function work(
   if (signal.aborted || durationMs === 0) return;
 
   // Live samples that fell due during the history are sent too, so the series has no gap.
-  timetable.endMs = (timetable.historySamples > 0 ? Date.now() : timetable.startMs) + durationMs;
-  shift.live = true;
+  shift.liveSinceMs = timetable.historySamples > 0 ? Date.now() : timetable.startMs;
+  timetable.endMs = shift.liveSinceMs + durationMs;
   if (timetable.maxRate) wakeAll();
   const stopPacer = startPacer(devices, timetable);
   await until(() => signal.aborted || Date.now() >= timetable.endMs);
