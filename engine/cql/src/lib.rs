@@ -1,0 +1,19 @@
+//! The query language: text is parsed ([`syntax`]), looked up in the [`schema`] and turned into a
+//! [`Plan`], which with bound values gives a storage mutation or a read. There are no sockets and
+//! no threads here.
+
+mod cells;
+mod packed;
+mod plan;
+mod restriction;
+pub mod schema;
+mod select;
+pub mod syntax;
+mod term;
+mod write;
+
+pub use packed::PACKED_VERSION;
+pub use plan::{Plan, Prepared};
+pub use select::{Read, Select};
+pub use term::Bindings;
+pub use write::{Batch, Write, Writes};

@@ -1,0 +1,158 @@
+//! A statement that is ready to run, and the check of the values that are bound to it.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use tidewell_protocol::response::{ColumnSpec, Signature};
+use tidewell_protocol::wire::Bound;
+use tidewell_protocol::{Error, Result, invalid, require};
+
+use crate::schema::Schema;
+use crate::select::Select;
+use crate::syntax::ast::{self, SchemaStatement, Statement};
+use crate::term::Scope;
+use crate::write::{Batch, Write};
+
+/// What a statement does.
+pub enum Plan {
+    /// Reads a user's table.
+    Select(Arc<Select>),
+    /// Reads a table whose rows the server makes up.
+    SelectSystem(Arc<Select>),
+    /// Writes.
+    Write(Write),
+    /// Writes several things as one.
+    Batch(Batch),
+    /// Changes the schema, in the keyspace that was current when it was prepared.
+    Schema(SchemaStatement, Option<String>),
+    /// Sets the session's keyspace.
+    Use(String),
+    /// Writes all memtables out.
+    Flush,
+    /// Flushes, then merges each window's files into one.
+    Compact,
+}
+
+/// A statement with its markers and result columns.
+pub struct Prepared {
+    /// What it does.
+    pub plan: Plan,
+    /// What a client is told of it.
+    pub signature: Signature,
+}
+
+struct Planner<'a> {
+    schema: &'a Schema,
+    keyspace: Option<&'a str>,
+    markers: Vec<Option<ColumnSpec>>,
+}
+
+impl Planner<'_> {
+    fn write(&mut self, statement: &ast::Write) -> Result<Write> {
+        let table = self.schema.table(&statement.table, self.keyspace)?;
+        if self.schema.keyspace(&table.keyspace)?.is_system {
+            return Err(Error::Unauthorized(format!(
+                "the keyspace {} cannot be changed",
+                table.keyspace
+            )));
+        }
+        Write::plan(&mut Scope { table, markers: &mut self.markers }, table.clone(), statement)
+    }
+
+    fn plan(&mut self, statement: Statement) -> Result<Plan> {
+        Ok(match statement {
+            Statement::Select(select) => {
+                let table = self.schema.table(&select.table, self.keyspace)?;
+                let select = Arc::new(Select::plan(
+                    &mut Scope { table, markers: &mut self.markers },
+                    table.clone(),
+                    &select,
+                )?);
+                if self.schema.keyspace(&table.keyspace)?.is_system {
+                    Plan::SelectSystem(select)
+                } else {
+                    Plan::Select(select)
+                }
+            }
+            Statement::Write(write) => Plan::Write(self.write(&write)?),
+            Statement::Batch { using, writes, .. } => {
+                let writes =
+                    writes.iter().map(|write| self.write(write)).collect::<Result<Vec<_>>>()?;
+                let first = writes.first().map(|write| write.table.clone());
+                let mut scope =
+                    first.as_deref().map(|table| Scope { table, markers: &mut self.markers });
+                Plan::Batch(Batch::plan(scope.as_mut(), writes, &using)?)
+            }
+            Statement::Schema(statement) => {
+                Plan::Schema(statement, self.keyspace.map(String::from))
+            }
+            Statement::Use(keyspace) => Plan::Use(keyspace),
+            Statement::Describe(_) => return Err(invalid!("DESCRIBE is not supported")),
+            Statement::Flush => Plan::Flush,
+            Statement::Compact => Plan::Compact,
+        })
+    }
+}
+
+impl Prepared {
+    /// Parses a statement and checks it against the schema. `keyspace` is the session's.
+    pub fn new(text: &str, schema: &Schema, keyspace: Option<&str>) -> Result<Self> {
+        let mut planner = Planner { schema, keyspace, markers: Vec::new() };
+        let plan = planner.plan(crate::syntax::parse(text)?)?;
+        let markers: Option<_> = planner.markers.into_iter().collect();
+        let markers = markers.ok_or_else(|| invalid!("a bind marker stands where none can"))?;
+        let (partition_key, columns) = match &plan {
+            Plan::Select(select) | Plan::SelectSystem(select) => {
+                (select.restrictions.routing_markers(), select.columns.clone())
+            }
+            Plan::Write(write) => (write.routing_markers(), Arc::default()),
+            _ => Default::default(),
+        };
+        Ok(Self { plan, signature: Signature { markers, partition_key, columns } })
+    }
+
+    /// Whether a table that it uses has changed, so that it must be prepared again.
+    pub fn is_stale(&self) -> bool {
+        match &self.plan {
+            Plan::Select(select) => select.table.is_retired(),
+            Plan::Write(write) => write.table.is_retired(),
+            Plan::Batch(batch) => batch.writes.iter().any(|write| write.table.is_retired()),
+            _ => false,
+        }
+    }
+
+    /// A client's values in the markers' order, each checked against its marker's type.
+    pub fn check<'v, 'a>(
+        &self,
+        values: &'v [Bound<'a>],
+        names: &[&str],
+    ) -> Result<Cow<'v, [Bound<'a>]>> {
+        let markers = &self.signature.markers;
+        let values = if names.is_empty() {
+            Cow::Borrowed(values)
+        } else {
+            let named = markers.iter().map(|marker| {
+                match names.iter().position(|name| *name == marker.name) {
+                    Some(at) => Ok(values[at]),
+                    None => Err(invalid!("no value is named {}", marker.name)),
+                }
+            });
+            Cow::Owned(named.collect::<Result<_>>()?)
+        };
+        require!(
+            values.len() == markers.len(),
+            "there are {} bind markers but {} values",
+            markers.len(),
+            values.len()
+        );
+        for (value, marker) in values.iter().zip(markers) {
+            if let Bound::Bytes(bytes) = value {
+                marker
+                    .data_type
+                    .validate(bytes)
+                    .map_err(|error| invalid!("invalid value for {}: {error}", marker.name))?;
+            }
+        }
+        Ok(values)
+    }
+}

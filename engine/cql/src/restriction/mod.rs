@@ -1,0 +1,65 @@
+//! A WHERE clause, sorted into what storage can seek by and what must be checked row by row.
+
+mod analyze;
+mod filter;
+mod keys;
+
+pub(crate) use filter::{BoundFilter, Filter};
+pub(crate) use keys::partition_key;
+
+use crate::term::Term;
+
+/// The values that one key column, or a tuple of clustering columns, may have.
+#[derive(Debug, Clone)]
+pub(crate) struct Choice {
+    /// `Some` for a tuple of so many columns.
+    pub tuple: Option<usize>,
+    /// Whether `term` is a list of values, from IN, and not the one value.
+    pub is_list: bool,
+    pub term: Term,
+}
+
+/// One end of a range of clustering keys or tokens, in the order of the values.
+#[derive(Debug, Clone)]
+pub(crate) struct Limit {
+    pub is_tuple: bool,
+    pub inclusive: bool,
+    pub term: Term,
+}
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Restrictions {
+    /// One for each column of the partition key, or none if partitions must be scanned.
+    pub partition: Vec<Choice>,
+    /// The lower and upper end of a scan.
+    pub tokens: [Option<Limit>; 2],
+    /// For the first clustering columns.
+    pub prefix: Vec<Choice>,
+    /// The lower and upper end for the clustering columns after those.
+    pub range: [Option<Limit>; 2],
+    pub filters: Vec<Filter>,
+}
+
+impl Restrictions {
+    /// How many clustering columns the prefix covers.
+    pub fn prefix_len(&self) -> usize {
+        self.prefix.iter().map(|choice| choice.tuple.unwrap_or(1)).sum()
+    }
+
+    pub fn has_range(&self) -> bool {
+        self.range.iter().any(Option::is_some)
+    }
+
+    pub fn has_clustering(&self) -> bool {
+        !self.prefix.is_empty() || self.has_range()
+    }
+
+    /// The markers that give the one partition, for drivers that route by token.
+    pub fn routing_markers(&self) -> Vec<usize> {
+        let markers = self.partition.iter().map(|choice| match choice.term {
+            Term::Marker(at) if !choice.is_list => Some(at),
+            _ => None,
+        });
+        markers.collect::<Option<_>>().unwrap_or_default()
+    }
+}

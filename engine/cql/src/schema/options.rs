@@ -1,0 +1,305 @@
+//! The options of tables and keyspaces. Cassandra's are all taken and shown; those that mean
+//! something on one node take effect.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use tidewell_protocol::{Error, Result};
+use tidewell_storage::Windowing;
+
+use super::Keyspace;
+use crate::syntax::ast::{Expression, Literal, Options};
+
+/// Twenty years, as in Cassandra.
+pub(crate) const TTL_SECONDS_MAX: i64 = 630_720_000;
+/// With expiry, a window is at most this part of the time that data is kept.
+const WINDOWS_PER_LIFETIME: i64 = 16;
+
+const COMPACTION_PACKAGE: &str = "org.apache.cassandra.db.compaction.";
+const TIME_WINDOWS: &str = "TimeWindowCompactionStrategy";
+const STRATEGIES: [&str; 4] = [
+    TIME_WINDOWS,
+    "SizeTieredCompactionStrategy",
+    "LeveledCompactionStrategy",
+    "UnifiedCompactionStrategy",
+];
+
+type Map = BTreeMap<String, String>;
+
+/// An option's value.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(untagged)]
+#[allow(missing_docs, reason = "the variants are the CQL types of the values")]
+pub enum Setting {
+    Boolean(bool),
+    Int(i64),
+    Double(f64),
+    Text(String),
+    Map(Map),
+}
+
+fn map(pairs: &[(&str, &str)]) -> Setting {
+    Setting::Map(pairs.iter().map(|(key, value)| (key.to_string(), value.to_string())).collect())
+}
+
+/// Cassandra's options with their defaults, in the order of its DESCRIBE.
+fn standard_defaults() -> Vec<(&'static str, Setting)> {
+    let text = |text: &str| Setting::Text(text.into());
+    let size_tiered = format!("{COMPACTION_PACKAGE}{}", STRATEGIES[1]);
+    vec![
+        ("additional_write_policy", text("99p")),
+        ("allow_auto_snapshot", Setting::Boolean(true)),
+        ("bloom_filter_fp_chance", Setting::Double(0.01)),
+        ("caching", map(&[("keys", "ALL"), ("rows_per_partition", "NONE")])),
+        ("cdc", Setting::Boolean(false)),
+        ("comment", text("")),
+        (
+            "compaction",
+            map(&[("class", &size_tiered), ("max_threshold", "32"), ("min_threshold", "4")]),
+        ),
+        (
+            "compression",
+            map(&[
+                ("chunk_length_in_kb", "16"),
+                ("class", "org.apache.cassandra.io.compress.LZ4Compressor"),
+            ]),
+        ),
+        ("memtable", text("default")),
+        ("crc_check_chance", Setting::Double(1.0)),
+        ("default_time_to_live", Setting::Int(0)),
+        ("extensions", map(&[])),
+        ("gc_grace_seconds", Setting::Int(864_000)),
+        ("incremental_backups", Setting::Boolean(true)),
+        ("max_index_interval", Setting::Int(2048)),
+        ("memtable_flush_period_in_ms", Setting::Int(0)),
+        ("min_index_interval", Setting::Int(128)),
+        ("read_repair", text("BLOCKING")),
+        ("speculative_retry", text("99p")),
+    ]
+}
+
+fn own_defaults() -> [(&'static str, Setting); 3] {
+    [
+        ("colocated", Setting::Boolean(false)),
+        ("retention_seconds", Setting::Int(0)),
+        ("write_times", Setting::Boolean(true)),
+    ]
+}
+
+fn wrong<T>(cause: String) -> Result<T> {
+    Err(Error::Config(cause))
+}
+
+fn scalar(name: &str, value: &Expression) -> Result<String> {
+    match value {
+        Expression::Literal(Literal::Text(it) | Literal::Integer(it) | Literal::Float(it)) => {
+            Ok(it.clone())
+        }
+        Expression::Literal(Literal::Boolean(it)) => Ok(it.to_string()),
+        _ => Err(Error::Syntax(format!("the option {name} takes a string, number or boolean"))),
+    }
+}
+
+fn entries(name: &str, value: &Expression) -> Result<Map> {
+    match value {
+        Expression::Map(pairs) => pairs
+            .iter()
+            .map(|(key, value)| Ok((scalar(name, key)?, scalar(name, value)?)))
+            .collect(),
+        Expression::Set(none) if none.is_empty() => Ok(Map::new()),
+        _ => Err(Error::Syntax(format!("the option {name} takes a map"))),
+    }
+}
+
+fn parsed<T: std::str::FromStr>(name: &str, value: &Expression, what: &str) -> Result<T> {
+    let text = scalar(name, value)?.to_lowercase();
+    text.parse().map_err(|_| Error::Syntax(format!("the option {name} takes {what}, not '{text}'")))
+}
+
+/// A table's options: those that were given, over the defaults.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct TableOptions(BTreeMap<String, Setting>);
+
+impl TableOptions {
+    /// Each of Cassandra's options with its value.
+    pub fn standard(&self) -> impl Iterator<Item = (&'static str, Setting)> {
+        standard_defaults()
+            .into_iter()
+            .map(|(name, default)| (name, self.0.get(name).cloned().unwrap_or(default)))
+    }
+
+    /// The engine's own options, where they differ from their defaults.
+    pub fn own(&self) -> impl Iterator<Item = (&'static str, Setting)> {
+        own_defaults().into_iter().filter_map(|(name, default)| {
+            Some((name, self.0.get(name).filter(|it| **it != default)?.clone()))
+        })
+    }
+
+    pub(super) fn colocate(&mut self) {
+        self.0.insert("colocated".into(), Setting::Boolean(true));
+    }
+
+    pub(super) fn set(&mut self, given: &Options) -> Result<()> {
+        let defaults: BTreeMap<_, _> =
+            standard_defaults().into_iter().chain(own_defaults()).collect();
+        for (name, value) in given {
+            let setting = match defaults.get(name.as_str()) {
+                Some(Setting::Boolean(_)) => {
+                    Setting::Boolean(parsed(name, value, "true or false")?)
+                }
+                Some(Setting::Int(_)) => Setting::Int(parsed(name, value, "an integer")?),
+                Some(Setting::Double(_)) => Setting::Double(parsed(name, value, "a number")?),
+                Some(Setting::Text(_)) => Setting::Text(scalar(name, value)?),
+                Some(Setting::Map(_)) => Setting::Map(completed(name, entries(name, value)?)?),
+                // Older programs still send these two.
+                None if name.ends_with("read_repair_chance") => continue,
+                None => return Err(Error::Syntax(format!("there is no table option {name}"))),
+            };
+            let is_in_range = match (name.as_str(), &setting) {
+                ("default_time_to_live", Setting::Int(it)) => (0..=TTL_SECONDS_MAX).contains(it),
+                ("retention_seconds", Setting::Int(it)) => (0..=i64::MAX / 1000).contains(it),
+                (_, Setting::Int(it)) => (0..=i32::MAX.into()).contains(it),
+                (_, Setting::Double(it)) => (0.0..=1.0).contains(it),
+                _ => true,
+            };
+            if !is_in_range {
+                return wrong(format!("{} is out of range for {name}", scalar(name, value)?));
+            }
+            self.0.insert(name.clone(), setting);
+        }
+        Ok(())
+    }
+
+    fn number(&self, name: &str) -> Option<i64> {
+        if let Some(Setting::Int(number)) = self.0.get(name) { Some(*number) } else { None }
+    }
+
+    fn is(&self, name: &str, value: bool) -> bool {
+        self.0.get(name) == Some(&Setting::Boolean(value))
+    }
+
+    pub(crate) fn keeps_write_times(&self) -> bool {
+        !self.is("write_times", false)
+    }
+
+    pub(super) fn is_colocated(&self) -> bool {
+        self.is("colocated", true)
+    }
+
+    pub(crate) fn default_ttl_seconds(&self) -> i64 {
+        self.number("default_time_to_live").unwrap_or(0)
+    }
+
+    pub(super) fn grace_ms(&self) -> i64 {
+        self.number("gc_grace_seconds").unwrap_or(864_000) * 1000
+    }
+
+    pub(super) fn retention_ms(&self) -> Option<i64> {
+        self.number("retention_seconds")
+            .filter(|seconds| *seconds > 0)
+            .map(|seconds| seconds * 1000)
+    }
+
+    pub(super) fn windowing(&self) -> Option<Windowing> {
+        let Some(Setting::Map(compaction)) = self.0.get("compaction") else { return None };
+        if !compaction.get("class")?.ends_with(TIME_WINDOWS) || self.is_colocated() {
+            return None;
+        }
+        let ttl_ms = Some(self.default_ttl_seconds() * 1000).filter(|ms| *ms > 0);
+        let lifetime_ms = ttl_ms.into_iter().chain(self.retention_ms()).min();
+        let width_max_ms = lifetime_ms.map_or(i64::MAX, |ms| ms / WINDOWS_PER_LIFETIME);
+        Some(Windowing {
+            base_ms: window_ms(compaction).ok()?,
+            width_max_ms,
+            retention_ms: self.retention_ms(),
+        })
+    }
+}
+
+fn window_ms(compaction: &Map) -> Result<i64> {
+    let unit_ms = match compaction.get("compaction_window_unit").map_or("DAYS", String::as_str) {
+        "MINUTES" => 60_000,
+        "HOURS" => 3_600_000,
+        "DAYS" => 86_400_000,
+        other => {
+            return wrong(format!("compaction_window_unit is MINUTES, HOURS or DAYS, not {other}"));
+        }
+    };
+    match compaction.get("compaction_window_size").map_or(Ok(1), |size| size.parse::<i32>()) {
+        Ok(size @ 1..) => Ok(i64::from(size) * unit_ms),
+        _ => wrong("compaction_window_size must be a positive integer".into()),
+    }
+}
+
+/// Gives a class its package, as Cassandra shows it, and returns its short name.
+fn qualify(map: &mut Map, package: &str, known: &[&'static str]) -> Result<&'static str> {
+    let Some(class) = map.get_mut("class") else { return wrong("the map has no 'class'".into()) };
+    let Some(short) = known.iter().find(|it| **it == class.strip_prefix(package).unwrap_or(class))
+    else {
+        return wrong(format!("there is no class {class}; use one of {}", known.join(", ")));
+    };
+    *class = format!("{package}{short}");
+    Ok(short)
+}
+
+/// A map with the entries that Cassandra would add.
+fn completed(name: &str, mut map: Map) -> Result<Map> {
+    let additions: &[(&str, &str)] = match name {
+        "compaction" => {
+            qualify(&mut map, COMPACTION_PACKAGE, &STRATEGIES)?;
+            window_ms(&map)?;
+            &[("max_threshold", "32"), ("min_threshold", "4")]
+        }
+        "compression" if map.contains_key("class") => {
+            let known = [
+                "LZ4Compressor",
+                "SnappyCompressor",
+                "DeflateCompressor",
+                "ZstdCompressor",
+                "NoopCompressor",
+            ];
+            qualify(&mut map, "org.apache.cassandra.io.compress.", &known)?;
+            &[("chunk_length_in_kb", "16")]
+        }
+        "caching" => &[("keys", "ALL"), ("rows_per_partition", "NONE")],
+        _ => &[],
+    };
+    for (key, value) in additions {
+        map.entry(key.to_string()).or_insert_with(|| value.to_string());
+    }
+    Ok(map)
+}
+
+impl Keyspace {
+    pub(super) fn set_options(&mut self, given: &Options) -> Result<()> {
+        for (name, value) in given {
+            match name.as_str() {
+                "replication" => self.replication = replication(entries(name, value)?)?,
+                "durable_writes" => self.durable_writes = parsed(name, value, "true or false")?,
+                "colocated" => self.colocated = parsed(name, value, "true or false")?,
+                _ => return Err(Error::Syntax(format!("there is no keyspace option {name}"))),
+            }
+        }
+        if self.replication.is_empty() {
+            return wrong("a keyspace needs the option replication".into());
+        }
+        Ok(())
+    }
+}
+
+fn replication(mut map: Map) -> Result<Map> {
+    let class = qualify(
+        &mut map,
+        "org.apache.cassandra.locator.",
+        &["SimpleStrategy", "NetworkTopologyStrategy"],
+    )?;
+    for (key, factor) in map.iter().filter(|(key, _)| *key != "class") {
+        if class == "SimpleStrategy" && key != "replication_factor" {
+            return wrong(format!("SimpleStrategy has no option {key}"));
+        }
+        if factor.parse::<u16>().is_err() {
+            return wrong(format!("the replication factor {factor} is not a whole number"));
+        }
+    }
+    Ok(map)
+}

@@ -1,0 +1,11 @@
+//! SELECT: planned once as a [`Select`], and run a page at a time as a [`Read`].
+
+mod output;
+mod paging;
+mod plan;
+mod read;
+mod row;
+
+pub use plan::Select;
+pub use read::Read;
+pub(crate) use row::Row;

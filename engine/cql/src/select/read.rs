@@ -1,0 +1,320 @@
+//! One page of a SELECT, as it goes from partition to partition and so from shard to shard.
+
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+
+use tidewell_protocol::request::Parameters;
+use tidewell_protocol::response::Page;
+use tidewell_protocol::{Result, invalid, require};
+use tidewell_storage::{Edge, Group, PartitionKey, Reader, Rows, Selection, Slice};
+
+use super::output::Output;
+use super::paging::Position;
+use super::plan::Shape;
+use super::{Row, Select};
+use crate::packed;
+use crate::restriction::BoundFilter;
+use crate::term::{Bindings, Term};
+
+/// A page ends early once it is this large, as the protocol allows.
+const PAGE_BYTES: usize = 16 << 20;
+const UNPAGED_BYTES_MAX: usize = 256 << 20;
+/// The rows that a read looks at before it lets the shard's other work have a turn.
+const TURN_ROWS: usize = 1 << 16;
+const PARTITION_COST_ROWS: usize = 32;
+
+enum Partitions {
+    /// Those after the current one, last first.
+    Listed(Vec<PartitionKey>),
+    /// All from the current position on, up to this token.
+    Scan(i64),
+}
+
+/// A SELECT under way.
+pub struct Read {
+    plan: Arc<Select>,
+    partitions: Partitions,
+    /// In the order of reading.
+    slices: Vec<Slice>,
+    filters: Vec<BoundFilter>,
+    per_partition: usize,
+    /// `None` if the client wants everything at once.
+    page_rows: Option<usize>,
+    skip_metadata: bool,
+    position: Position,
+    is_exhausted: bool,
+    turn_rows_left: usize,
+    output: Output,
+}
+
+fn limit(term: Option<&Term>, bindings: &Bindings<'_>) -> Result<usize> {
+    let limit = Term::amount(term, bindings, Err(invalid!("LIMIT cannot be null")))?;
+    require!(limit.is_none_or(|limit| limit > 0), "LIMIT must be greater than zero");
+    Ok(limit.map_or(usize::MAX, |limit| limit as usize))
+}
+
+impl Read {
+    /// Binds a plan's values, and finds where the page starts.
+    pub fn start(
+        plan: Arc<Select>,
+        bindings: &Bindings<'_>,
+        parameters: &Parameters<'_>,
+    ) -> Result<Self> {
+        let Select { table, restrictions, .. } = &*plan;
+        let mut slices = restrictions.slices(table, bindings)?;
+        if plan.reversed {
+            slices.reverse();
+        }
+        let filters = restrictions
+            .filters
+            .iter()
+            .map(|it| it.bind(table, bindings))
+            .collect::<Result<_>>()?;
+        let per_partition = limit(plan.per_partition_limit.as_ref(), bindings)?;
+        let rows_left = limit(plan.limit.as_ref(), bindings)?;
+        let resumed =
+            parameters.paging_state.map(|state| Position::decode(state, table)).transpose()?;
+
+        let tokens = restrictions.token_range(bindings)?;
+        let is_in_range = |key: &PartitionKey| {
+            tokens.is_some_and(|(first, last)| (first..=last).contains(&key.token()))
+        };
+        let (first, partitions) = if restrictions.partition.is_empty() {
+            let first = tokens.map(|(first, _)| PartitionKey::token_start(table.storage.id, first));
+            let first =
+                resumed.as_ref().map_or(first, |it| Some(it.partition.clone()).filter(is_in_range));
+            (first, Partitions::Scan(tokens.map_or(i64::MIN, |(_, last)| last)))
+        } else {
+            let keys = restrictions.partitions(table, bindings)?.into_iter().filter(is_in_range);
+            let mut keys: Vec<_> = keys
+                .skip_while(|key| resumed.as_ref().is_some_and(|it| it.partition != *key))
+                .collect();
+            keys.reverse();
+            (keys.pop(), Partitions::Listed(keys))
+        };
+        if first.is_none() && resumed.is_some() {
+            return Err(Position::foreign());
+        }
+
+        let page_rows = match plan.shape {
+            Shape::Count => None,
+            Shape::Packed => Some(parameters.page_size.unwrap_or(usize::MAX).min(packed::ROWS_MAX)),
+            Shape::Rows => parameters.page_size,
+        };
+        let rows_left = if plan.shape == Shape::Count { usize::MAX } else { rows_left };
+        let is_exhausted = first.is_none();
+        let partition = first.unwrap_or_default();
+        let position = resumed.unwrap_or(Position {
+            partition,
+            edge: None,
+            rows_left,
+            partition_rows_left: per_partition,
+        });
+        let (skip_metadata, output) = (parameters.skip_metadata, Output::default());
+        Ok(Self {
+            plan,
+            partitions,
+            slices,
+            filters,
+            per_partition,
+            page_rows,
+            skip_metadata,
+            position,
+            is_exhausted,
+            turn_rows_left: 0,
+            output,
+        })
+    }
+
+    fn page_rows_left(&self) -> usize {
+        let bytes_max = if self.page_rows.is_some() { PAGE_BYTES } else { UNPAGED_BYTES_MAX };
+        let rows = self.page_rows.unwrap_or(usize::MAX).saturating_sub(self.output.count);
+        if self.output.bytes < bytes_max { rows.min(self.position.rows_left) } else { 0 }
+    }
+
+    /// The rows that the current partition may still add.
+    fn room(&self) -> usize {
+        self.page_rows_left().min(self.position.partition_rows_left)
+    }
+
+    /// The group whose shard must take the next [`Self::step`]; `None` when the page is complete.
+    pub fn next_group(&self) -> Option<Group> {
+        let goes_on = !self.is_exhausted && self.page_rows_left() > 0;
+        goes_on.then(|| Group::of(&self.plan.table.storage, self.position.partition.token()))
+    }
+
+    /// Reads as far as this shard and its turn go.
+    pub fn step(&mut self, reader: &mut Reader<'_>) -> tidewell_storage::Result<()> {
+        if self.plan.bypass_cache {
+            reader.bypass_cache();
+        }
+        self.turn_rows_left = TURN_ROWS;
+        while let Some(group) =
+            self.next_group().filter(|it| reader.owns(*it) && self.turn_rows_left > 0)
+        {
+            if self.find_partition(reader, group)? && self.read_partition(reader)? {
+                self.leave_partition();
+            }
+            self.turn_rows_left = self.turn_rows_left.saturating_sub(PARTITION_COST_ROWS);
+        }
+        Ok(())
+    }
+
+    /// In a scan, moves on to a partition that exists. Returns false if the group has no more.
+    fn find_partition(
+        &mut self,
+        reader: &mut Reader<'_>,
+        group: Group,
+    ) -> tidewell_storage::Result<bool> {
+        let (Partitions::Scan(last), None) = (&self.partitions, &self.position.edge) else {
+            return Ok(true);
+        };
+        let (table, from) = (&self.plan.table, &self.position.partition);
+        let mut found = reader.next_partition(&table.storage, from)?;
+        if let Some(statics) = &table.statics {
+            let with_statics = reader.next_partition(statics, &from.in_table(statics.id))?;
+            found = found
+                .into_iter()
+                .chain(with_statics.map(|key| key.in_table(table.storage.id)))
+                .min();
+        }
+        let is_found = found.is_some();
+        let next = found
+            .or_else(|| Some(PartitionKey::token_start(table.storage.id, group.next_token()?)));
+        match next.filter(|next| next.token() <= *last) {
+            Some(next) => self.position.partition = next,
+            None => self.is_exhausted = true,
+        }
+        Ok(is_found && !self.is_exhausted)
+    }
+
+    fn leave_partition(&mut self) {
+        let next = match &mut self.partitions {
+            Partitions::Listed(keys) => keys.pop(),
+            Partitions::Scan(_) => Some(self.position.partition.successor()),
+        };
+        match next {
+            Some(partition) => {
+                self.position = Position {
+                    partition,
+                    edge: None,
+                    partition_rows_left: self.per_partition,
+                    ..self.position
+                };
+            }
+            None => self.is_exhausted = true,
+        }
+    }
+
+    /// Returns whether the read should go on to the next partition.
+    fn read_partition(&mut self, reader: &mut Reader<'_>) -> tidewell_storage::Result<bool> {
+        let (plan, key) = (self.plan.clone(), self.position.partition.clone());
+        let table = &*plan.table;
+        let mut statics = None;
+        if let Some(storage) = &table.statics {
+            let _ = reader.rows(
+                storage,
+                &key.in_table(storage.id),
+                &Selection::of(Slice::ALL),
+                &mut |rows, range| {
+                    statics = Some(rows.copy(range));
+                    ControlFlow::Break(())
+                },
+            )?;
+        }
+        let partition = Row { table, key: &key, statics: statics.as_ref(), at: None };
+
+        let mut is_paused = false;
+        for index in 0..self.slices.len() {
+            let mut slice = self.slices[index].clone();
+            match self.position.edge.clone() {
+                Some(edge) if plan.reversed => slice.end_at(&table.storage, edge),
+                Some(edge) => slice.start_from(&table.storage, edge),
+                None => {}
+            }
+            if self.room() > 0 && !is_paused && !slice.is_empty(&table.storage) {
+                let selection = Selection {
+                    slice,
+                    reversed: plan.reversed,
+                    cells: plan.cells,
+                    rows_hint: self.room(),
+                };
+                let mut sink = |rows: &Rows, range| self.take(&plan, &partition, rows, range);
+                is_paused = reader.rows(&table.storage, &key, &selection, &mut sink)?.is_break();
+            }
+        }
+        // A partition with static cells and no rows shows as one row, unless rows were asked for.
+        if statics.is_some() && self.position.edge.is_none() && !plan.restrictions.has_clustering()
+        {
+            self.offer(&plan, &partition);
+            self.position.edge = Some(Edge::new([], !plan.reversed));
+        }
+        let is_done = !is_paused || self.position.partition_rows_left == 0;
+        // A full page must end on a key that exists, since the next page starts from it.
+        Ok(is_done
+            && (self.page_rows_left() > 0 || matches!(self.partitions, Partitions::Listed(_))))
+    }
+
+    fn count(&mut self, rows: usize) {
+        self.position.rows_left -= rows;
+        self.position.partition_rows_left -= rows;
+    }
+
+    fn offer(&mut self, plan: &Select, row: &Row<'_>) {
+        if self.filters.iter().all(|filter| filter.accepts(row)) {
+            self.output.push(plan, row);
+            self.count(1);
+        }
+    }
+
+    /// Takes what it can of a run of rows, and notes how far it got.
+    fn take(
+        &mut self,
+        plan: &Select,
+        partition: &Row<'_>,
+        rows: &Rows,
+        range: Range<usize>,
+    ) -> ControlFlow<()> {
+        let nth =
+            |count: usize| if plan.reversed { range.end - 1 - count } else { range.start + count };
+        let mut taken = 0;
+        if plan.shape == Shape::Packed
+            && self.filters.is_empty()
+            && rows.value_bytes(range.clone()) < PAGE_BYTES
+        {
+            taken = self.room().min(range.len());
+            let start = nth(0).min(nth(taken - 1));
+            self.output.push_packed(plan, partition, rows, start..start + taken);
+            self.count(taken);
+        }
+        while taken < range.len() && self.room() > 0 {
+            self.offer(plan, &Row { at: Some((rows, nth(taken))), ..*partition });
+            taken += 1;
+        }
+        self.position.edge = Some(Edge::new(rows.key(nth(taken - 1)), !plan.reversed));
+        self.turn_rows_left = self.turn_rows_left.saturating_sub(taken);
+        if self.room() > 0 && self.turn_rows_left > 0 {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(())
+        }
+    }
+
+    /// The page, once [`Self::next_group`] is `None`.
+    pub fn finish(self) -> Result<Page> {
+        let has_more = !self.is_exhausted && self.position.rows_left > 0;
+        require!(
+            !has_more || self.page_rows.is_some(),
+            "the result is past {UNPAGED_BYTES_MAX} bytes; ask for it in pages"
+        );
+        let paging_state = has_more.then(|| self.position.encode(&self.plan.table));
+        let (count, cells) = self.output.finish(&self.plan);
+        Ok(Page {
+            columns: self.plan.columns.clone(),
+            skip_metadata: self.skip_metadata,
+            paging_state,
+            count,
+            cells,
+        })
+    }
+}

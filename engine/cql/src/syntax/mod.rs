@@ -1,0 +1,14 @@
+//! CQL text to syntax trees, by recursive descent. Nothing here knows the schema.
+
+pub mod ast;
+mod ddl;
+mod dml;
+mod expression;
+mod lexer;
+mod parser;
+
+pub use lexer::quote_name;
+pub use parser::parse;
+
+#[cfg(test)]
+mod tests;

@@ -1,0 +1,204 @@
+//! Serialized values: taking them apart, putting them together, and checking those from clients.
+#![deny(clippy::indexing_slicing)]
+
+use bigdecimal::BigDecimal;
+use bigdecimal::num_bigint::BigInt;
+
+use crate::wire::{Input, Put};
+use crate::{DataType, Result, invalid, require};
+
+/// The `[bytes]` items that a tuple or user type consists of. It ends early if they are malformed.
+pub fn fields(bytes: &[u8]) -> impl Iterator<Item = Option<&[u8]>> + Clone {
+    let mut input = Input(bytes);
+    std::iter::from_fn(move || if input.0.is_empty() { None } else { input.bytes().ok() })
+}
+
+/// The elements of a list or set, or a map's keys and values in turn.
+pub fn elements(bytes: &[u8]) -> impl Iterator<Item = &[u8]> + Clone {
+    fields(bytes.get(4..).unwrap_or_default()).map(Option::unwrap_or_default)
+}
+
+/// A map's keys with their values.
+pub fn entries(bytes: &[u8]) -> impl Iterator<Item = (&[u8], &[u8])> + Clone {
+    let mut items = elements(bytes);
+    std::iter::from_fn(move || items.next().zip(items.next()))
+}
+
+/// A list or set of these elements, in the order given.
+pub fn collection<T: AsRef<[u8]>>(items: impl IntoIterator<Item = T>) -> Vec<u8> {
+    counted(items, |item, out| out.put_bytes(Some(item.as_ref())))
+}
+
+/// A map of these entries, in the order given.
+pub fn map<K: AsRef<[u8]>, V: AsRef<[u8]>>(items: impl IntoIterator<Item = (K, V)>) -> Vec<u8> {
+    counted(items, |(key, value), out| {
+        out.put_bytes(Some(key.as_ref()));
+        out.put_bytes(Some(value.as_ref()));
+    })
+}
+
+fn counted<T>(items: impl IntoIterator<Item = T>, put: impl Fn(T, &mut Vec<u8>)) -> Vec<u8> {
+    let mut out = vec![0; 4];
+    let count = items.into_iter().map(|item| put(item, &mut out)).count() as i32;
+    out.splice(..4, count.to_be_bytes());
+    out
+}
+
+/// A big-endian integer of up to 8 bytes, sign-extended.
+#[inline]
+pub fn integer(bytes: &[u8]) -> i64 {
+    if let Ok(whole) = bytes.try_into() {
+        return i64::from_be_bytes(whole);
+    }
+    let sign = bytes.first().map_or(0, |first| i64::from(*first as i8 >> 7));
+    bytes.iter().fold(sign, |value, byte| value << 8 | i64::from(*byte))
+}
+
+/// A `float` or a `double`, told apart by length.
+pub fn floating(bytes: &[u8]) -> f64 {
+    let bits = integer(bytes);
+    if bytes.len() == 4 { f32::from_bits(bits as u32).into() } else { f64::from_bits(bits as u64) }
+}
+
+/// A `decimal`.
+pub fn decimal(bytes: &[u8]) -> BigDecimal {
+    let (scale, unscaled) = bytes.split_at_checked(4).unwrap_or_default();
+    BigDecimal::new(BigInt::from_signed_bytes_be(unscaled), integer(scale))
+}
+
+/// Serializes a `decimal`.
+pub fn decimal_bytes(number: &BigDecimal) -> Result<Vec<u8>> {
+    let (unscaled, scale) = number.as_bigint_and_scale();
+    let scale = i32::try_from(scale).map_err(|_| invalid!("a decimal's exponent is too large"))?;
+    Ok([&scale.to_be_bytes()[..], &unscaled.to_signed_bytes_be()].concat())
+}
+
+/// The 100-nanosecond ticks since 1582 in a version 1 UUID.
+pub fn uuid_ticks(uuid: &[u8]) -> i64 {
+    let part = |range| integer(uuid.get(range).unwrap_or_default());
+    (part(6..8) & 0x0fff) << 48 | (part(4..6) & 0xffff) << 32 | part(0..4) & 0xffff_ffff
+}
+
+/// A `duration`'s months, days and nanoseconds.
+pub fn duration(bytes: &[u8]) -> Option<[i64; 3]> {
+    let mut input = Input(bytes);
+    let mut part = || {
+        let first = input.byte().ok()?;
+        let extra = first.leading_ones();
+        let high = u64::from(first) & 0xff >> extra;
+        let rest = input.take(extra as usize).ok()?;
+        let zigzag = rest.iter().fold(high, |value, byte| value << 8 | u64::from(*byte));
+        Some((zigzag >> 1) as i64 ^ -((zigzag & 1) as i64))
+    };
+    let parts = [part()?, part()?, part()?];
+    input.0.is_empty().then_some(parts)
+}
+
+/// Serializes a `duration`.
+pub fn duration_bytes(parts: [i64; 3]) -> Vec<u8> {
+    let mut out = Vec::new();
+    for part in parts {
+        let zigzag = ((part << 1) ^ (part >> 63)) as u64;
+        let extra = (63u32.saturating_sub(zigzag.leading_zeros()) / 7).min(8);
+        let marked = u128::from(zigzag) | u128::from(!(0xffu16 >> extra) as u8) << (8 * extra);
+        out.extend(marked.to_be_bytes().iter().skip(15 - extra as usize));
+    }
+    out
+}
+
+impl DataType {
+    /// Checks a value from a client. The error says what is wrong, but not where.
+    pub fn validate(&self, bytes: &[u8]) -> Result<()> {
+        if let Some(width) = self.width() {
+            // The older types take an empty value, as Cassandra's do.
+            let may_be_empty =
+                !matches!(self, Self::Tinyint | Self::Smallint | Self::Date | Self::Time);
+            let length = bytes.len();
+            require!(
+                length == width || (length == 0 && may_be_empty),
+                "{self} takes {width} bytes, not {length}"
+            );
+        }
+        match self {
+            Self::Ascii => require!(bytes.is_ascii(), "it is not ASCII"),
+            Self::Text => require!(str::from_utf8(bytes).is_ok(), "it is not valid UTF-8"),
+            Self::Inet => require!(matches!(bytes.len(), 0 | 4 | 16), "inet takes 4 or 16 bytes"),
+            Self::Decimal => {
+                require!(!matches!(bytes.len(), 1..4), "decimal takes at least 4 bytes")
+            }
+            Self::Timeuuid => {
+                require!(
+                    bytes.get(6).is_none_or(|byte| byte >> 4 == 1),
+                    "it is not a version 1 UUID"
+                );
+            }
+            Self::Duration => {
+                let parts = duration(bytes).ok_or_else(|| invalid!("it is not a duration"))?;
+                let [months, days, _] = parts.map(i32::try_from);
+                require!(
+                    months.is_ok() && days.is_ok(),
+                    "a duration's months or days are too many"
+                );
+                let one_sign = parts.iter().all(|it| *it >= 0) || parts.iter().all(|it| *it <= 0);
+                require!(one_sign, "a duration's parts must all have one sign");
+            }
+            Self::Enum(it) => require!(
+                it.labels.iter().any(|label| label.as_bytes() == bytes),
+                "'{}' is not a label of {self}; its labels are '{}'",
+                String::from_utf8_lossy(bytes),
+                it.labels.join("', '")
+            ),
+            Self::List(element) | Self::Set(element) => self.validate_items(bytes, &[element])?,
+            Self::Map(key, value) => self.validate_items(bytes, &[key, value])?,
+            Self::Tuple(_) | Self::User(_) => {
+                let (mut input, mut index) = (Input(bytes), 0);
+                while !input.0.is_empty() {
+                    let field = self
+                        .field(index)
+                        .ok_or_else(|| invalid!("it has more fields than {self}"))?;
+                    let value =
+                        input.bytes().map_err(|_| invalid!("it ends too early for {self}"))?;
+                    value.map_or(Ok(()), |value| field.validate(value))?;
+                    index += 1;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn validate_items(&self, bytes: &[u8], types: &[&Self]) -> Result<()> {
+        let mut input = Input(bytes);
+        let short = |_| invalid!("it ends too early for {self}");
+        let count = input.int().map_err(short)?;
+        require!(count >= 0, "{self} cannot have {count} elements");
+        for item_type in (0..count).flat_map(|_| types) {
+            let item = input.bytes().map_err(short)?;
+            item_type.validate(item.ok_or_else(|| invalid!("a collection cannot hold null"))?)?;
+        }
+        require!(input.0.is_empty(), "it goes on after the end of {self}");
+        Ok(())
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn durations_use_cassandras_variable_length_integers() {
+        assert_eq!(duration_bytes([1, -1, 128_000]), [2, 1, 0xc3, 0xe8, 0x00]);
+        for parts in [[0, 0, 0], [63, 64, 1 << 55], [-5, -70_000, i64::MIN], [1, 2, i64::MAX]] {
+            assert_eq!(duration(&duration_bytes(parts)), Some(parts));
+        }
+    }
+
+    #[test]
+    fn a_value_of_the_wrong_shape_is_refused() {
+        let list = DataType::List(DataType::Int.into());
+        assert_eq!(list.validate(&collection([[0, 0, 0, 1]])), Ok(()));
+        assert_eq!(list.validate(&collection([[1]])), Err(invalid!("int takes 4 bytes, not 1")));
+        assert!(list.validate(&[0, 0, 0, 9]).is_err());
+        assert!(DataType::Text.validate(&[0xff]).is_err());
+    }
+}

@@ -1,0 +1,183 @@
+//! A write: changes to any tables that are logged, and survive, as one.
+
+use crate::bytes::{Input, Put};
+use crate::error::{Decoded, Malformed};
+use crate::key::PartitionKey;
+use crate::rows::{Cell, Column, Plane, Rows};
+use crate::table::TableId;
+use crate::tombstone::Tombstone;
+
+const ROWS_MAX: usize = u32::MAX as usize;
+
+/// Changes that take effect in order, all or none.
+#[derive(Debug, Default)]
+pub struct Mutation {
+    pub(crate) changes: Vec<Change>,
+}
+
+#[derive(Debug)]
+pub(crate) enum Change {
+    Upsert(Upsert),
+    Delete(PartitionKey, Tombstone),
+}
+
+/// Rows for any partitions of one table, in any order.
+#[derive(Debug)]
+pub struct Upsert {
+    pub(crate) table: TableId,
+    /// For each column of the partition key, every row's serialized value.
+    pub partition: Vec<Column>,
+    /// The rows.
+    pub rows: Rows,
+    /// Each row's token, once [`Mutation::hash_keys`] has run.
+    pub(crate) tokens: Vec<i64>,
+}
+
+impl Upsert {
+    /// Rows, and their partition keys by column.
+    pub fn new(table: TableId, partition: Vec<Column>, rows: Rows) -> Self {
+        Self { table, partition, rows, tokens: Vec::new() }
+    }
+
+    /// Ends the row being built, as one of this partition.
+    pub fn end_row<'a>(&mut self, partition: impl Iterator<Item = &'a [u8]>) {
+        for (index, part) in partition.enumerate() {
+            if index == self.partition.len() {
+                self.partition.push(Column::default());
+            }
+            self.partition[index].push(Cell::Bytes(part));
+        }
+        self.rows.end_row();
+    }
+
+    pub(crate) fn key_parts(&self, row: usize) -> impl ExactSizeIterator<Item = &[u8]> {
+        self.partition.iter().map(move |column| column.get(row).bytes().unwrap_or_default())
+    }
+}
+
+impl Mutation {
+    /// Whether it changes nothing.
+    pub fn is_empty(&self) -> bool {
+        self.changes.is_empty()
+    }
+
+    /// Adds rows.
+    pub fn push(&mut self, upsert: Upsert) {
+        self.changes.push(Change::Upsert(upsert));
+    }
+
+    /// Where to build a table's next row. Rows for one table in a row share their columns.
+    pub fn upsert(&mut self, table: TableId) -> &mut Upsert {
+        if !matches!(self.changes.last(), Some(Change::Upsert(last)) if last.table == table) {
+            self.push(Upsert::new(table, Vec::new(), Rows::default()));
+        }
+        match self.changes.last_mut() {
+            Some(Change::Upsert(upsert)) => upsert,
+            _ => unreachable!("an upsert was just pushed"),
+        }
+    }
+
+    /// Adds a deletion.
+    pub fn delete(&mut self, partition: PartitionKey, tombstone: Tombstone) {
+        self.changes.push(Change::Delete(partition, tombstone));
+    }
+
+    pub(crate) fn hash_keys(&mut self) {
+        for change in &mut self.changes {
+            if let Change::Upsert(upsert) = change {
+                let token = |row| PartitionKey::new(upsert.table, upsert.key_parts(row)).token();
+                upsert.tokens = (0..upsert.rows.len()).map(token).collect();
+            }
+        }
+    }
+
+    /// The oldest timestamp of any cell in it.
+    pub(crate) fn stamp_min(&self) -> i64 {
+        let upserts = self.changes.iter().filter_map(|change| match change {
+            Change::Upsert(upsert) => Some(&upsert.rows),
+            Change::Delete(..) => None,
+        });
+        let columns = upserts.flat_map(|rows| rows.plane(Plane::Stamp));
+        let stamps = columns.flat_map(|column| column.sample(0..column.len()));
+        stamps.filter_map(Cell::signed).min().unwrap_or(i64::MAX)
+    }
+
+    pub(crate) fn encode(&self, out: &mut Vec<u8>) {
+        out.put_count(self.changes.len());
+        for change in &self.changes {
+            match change {
+                Change::Upsert(upsert) => {
+                    out.push(0);
+                    out.put_varint(upsert.table.into());
+                    out.put_count(upsert.rows.len());
+                    encode_columns(&upsert.partition, out);
+                    for plane in Plane::ALL {
+                        encode_columns(upsert.rows.plane(plane), out);
+                    }
+                }
+                Change::Delete(key, tombstone) => {
+                    out.push(1);
+                    out.put_bytes(key.as_bytes());
+                    tombstone.encode(out);
+                }
+            }
+        }
+    }
+
+    pub(crate) fn decode(input: &mut Input<'_>) -> Decoded<Self> {
+        let changes = input.list(|input| match input.byte()? {
+            0 => decode_upsert(input).map(Change::Upsert),
+            1 => {
+                let key = PartitionKey::from_bytes(input.bytes()?);
+                Ok(Change::Delete(
+                    key.ok_or(Malformed("a key is short"))?,
+                    Tombstone::decode(input)?,
+                ))
+            }
+            _ => Err(Malformed("a change is of an unknown kind")),
+        })?;
+        Ok(Self { changes })
+    }
+}
+
+/// The log is written before the acknowledgement and seldom read, so columns go in uncompressed.
+fn encode_columns(columns: &[Column], out: &mut Vec<u8>) {
+    out.put_count(columns.len());
+    for column in columns {
+        if let Some(cell) = column.as_uniform() {
+            out.push(0);
+            cell.encode(out);
+        } else if let Some(words) = column.as_words() {
+            out.push(1);
+            out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+        } else {
+            out.push(2);
+            column.cells(0..column.len()).for_each(|cell| cell.encode(out));
+        }
+    }
+}
+
+fn decode_columns(input: &mut Input<'_>, len: usize) -> Decoded<Vec<Column>> {
+    input.list(|input| match input.byte()? {
+        0 => Ok(Column::uniform(Cell::decode(input)?, len)),
+        1 => {
+            let (words, _) = input.take(len.saturating_mul(8))?.as_chunks();
+            Ok(Column::from_words(words.iter().copied().map(u64::from_le_bytes).collect()))
+        }
+        2 => (0..len).map(|_| Cell::decode(input)).collect(),
+        _ => Err(Malformed("a column is of an unknown kind")),
+    })
+}
+
+fn decode_upsert(input: &mut Input<'_>) -> Decoded<Upsert> {
+    let table = input.count(TableId::MAX as usize)? as TableId;
+    let len = input.count(ROWS_MAX)?;
+    let partition = decode_columns(input, len)?;
+    let mut rows = Rows::with_len(len);
+    for plane in Plane::ALL {
+        for (index, column) in decode_columns(input, len)?.into_iter().enumerate() {
+            rows.set_column(plane, index, column);
+        }
+    }
+    Ok(Upsert::new(table, partition, rows))
+}

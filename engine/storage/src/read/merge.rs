@@ -1,0 +1,227 @@
+//! Merges one partition from memtables and files.
+//!
+//! Every source shows a run of sorted rows. The run that ends first sets a horizon, and all rows up
+//! to it are final. Where only one source has such rows, as is usual for time series, they are
+//! passed on without a copy. A file is not touched until the horizon reaches its times.
+
+use std::cmp::Ordering;
+use std::ops::{ControlFlow, Deref, Range};
+use std::sync::Arc;
+
+use super::{Selection, Sources};
+use crate::codec::BLOCK_ROWS_MAX;
+use crate::error::Result;
+use crate::key::PartitionKey;
+use crate::memtable::Partition;
+use crate::rows::{Rows, combine};
+use crate::sstable::Cursor;
+use crate::table::Table;
+use crate::tombstone::{self, Tombstone};
+
+pub(crate) type Sink<'s> = dyn FnMut(&Rows, Range<usize>) -> Result<ControlFlow<()>> + 's;
+
+enum Held<'a> {
+    Memtable(&'a Rows),
+    Block(Arc<Rows>),
+}
+
+impl Deref for Held<'_> {
+    type Target = Rows;
+
+    fn deref(&self) -> &Rows {
+        match self {
+            Self::Memtable(rows) => rows,
+            Self::Block(rows) => rows,
+        }
+    }
+}
+
+/// The rows that a source has yet to give of its memtable or its current block; never none.
+struct Run<'a> {
+    /// The source's place among all, oldest first. Files come before memtables.
+    source: usize,
+    generation: u64,
+    rows: Held<'a>,
+    range: Range<usize>,
+}
+
+struct Merge<'a> {
+    table: &'a Table,
+    key: &'a PartitionKey,
+    selection: &'a Selection,
+    tombstones: Vec<Tombstone>,
+    /// Ordered by source.
+    runs: Vec<Run<'a>>,
+    /// The most rows to take from a run at once.
+    stride: usize,
+}
+
+impl Sources<'_> {
+    /// Gives `sink` the partition's rows with tombstones applied, but dead cells still in them.
+    pub fn merge(
+        &mut self,
+        table: &Table,
+        key: &PartitionKey,
+        in_memory: &[(u64, &Partition)],
+        selection: &Selection,
+        sink: &mut Sink<'_>,
+    ) -> Result<ControlFlow<()>> {
+        let times_ms = selection.slice.times_ms(table);
+        let tombstones = self.tombstones(key, times_ms)?;
+        let stride = selection.rows_hint.clamp(1, BLOCK_ROWS_MAX);
+        let mut merge = Merge { table, key, selection, tombstones, runs: Vec::new(), stride };
+        for (source, (generation, partition)) in (self.rows.len()..).zip(in_memory) {
+            merge.tombstones.extend_from_slice(&partition.tombstones);
+            merge.add(source, *generation, Held::Memtable(&partition.rows));
+        }
+
+        // Each file with the first time that it could give, the one needed soonest last.
+        let mut waiting: Vec<(i64, usize)> = (self.rows.iter().enumerate())
+            .map(|(source, cursor)| (cursor.file.meta.times_ms, source))
+            .filter(|(times, _)| times.overlaps(times_ms))
+            .map(|(times, source)| (if selection.reversed { times.max } else { times.min }, source))
+            .collect();
+        waiting.sort_by(|a, b| merge.directed(b.cmp(a)));
+
+        loop {
+            let horizon = merge.horizon();
+            let reached = |time_ms: i64| {
+                horizon.filter(|_| table.windowing.is_some()).is_none_or(|(run, row)| {
+                    merge.directed(time_ms.cmp(&merge.runs[run].rows.time_ms(row))).is_le()
+                })
+            };
+            if let Some((_, source)) = waiting.pop_if(|(time_ms, _)| reached(*time_ms)) {
+                merge.open(source, &mut self.rows[source])?;
+                continue;
+            }
+            let Some(horizon) = horizon else { return Ok(ControlFlow::Continue(())) };
+            if merge.emit(horizon, sink)?.is_break() {
+                return Ok(ControlFlow::Break(()));
+            }
+            merge.refill(&mut self.rows)?;
+        }
+    }
+}
+
+impl<'a> Merge<'a> {
+    /// Turns ascending order into the order of reading.
+    fn directed(&self, order: Ordering) -> Ordering {
+        if self.selection.reversed { order.reverse() } else { order }
+    }
+
+    fn add(&mut self, source: usize, generation: u64, rows: Held<'a>) {
+        let range = self.selection.slice.locate(self.table, &rows, 0..rows.len());
+        if !range.is_empty() {
+            let at = self.runs.partition_point(|run| run.source < source);
+            self.runs.insert(at, Run { source, generation, rows, range });
+        }
+    }
+
+    /// Whether the cursor's block reaches into the selected rows.
+    fn is_relevant(&self, cursor: &Cursor<'_>) -> bool {
+        let slice = &self.selection.slice;
+        cursor.entry().is_some_and(|entry| {
+            entry.partition == self.key.as_bytes()
+                && !slice.start.follows(self.table, entry.last())
+                && slice.end.follows(self.table, entry.first())
+        })
+    }
+
+    fn open(&mut self, source: usize, cursor: &mut Cursor<'_>) -> Result<()> {
+        let Selection { slice, reversed, .. } = self.selection;
+        let edge = if *reversed { &slice.end } else { &slice.start };
+        cursor.seek(|entry| match entry.partition.cmp(self.key.as_bytes()) {
+            Ordering::Equal => edge.follows(self.table, entry.last()),
+            order => order.is_lt(),
+        })?;
+        if *reversed && !self.is_relevant(cursor) && !cursor.step(true)? {
+            return Ok(());
+        }
+        self.load(source, cursor)
+    }
+
+    /// A relevant block with no row in the slice spans all of it, so no other block need be tried.
+    fn load(&mut self, source: usize, cursor: &Cursor<'_>) -> Result<()> {
+        if self.is_relevant(cursor) {
+            let rows = Held::Block(cursor.rows(self.selection.cells)?);
+            self.add(source, cursor.file.meta.generation, rows);
+        }
+        Ok(())
+    }
+
+    fn refill(&mut self, cursors: &mut [Cursor<'_>]) -> Result<()> {
+        while let Some(at) = self.runs.iter().position(|run| run.range.is_empty()) {
+            let source = self.runs.remove(at).source;
+            if let Some(cursor) = cursors.get_mut(source)
+                && cursor.step(self.selection.reversed)?
+            {
+                self.load(source, cursor)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The run and row up to which no source can have rows that are not yet in sight.
+    fn horizon(&self) -> Option<(usize, usize)> {
+        let far_rows = self.runs.iter().enumerate().map(|(at, Run { range, .. })| {
+            let count = range.len().min(self.stride);
+            (at, if self.selection.reversed { range.end - count } else { range.start + count - 1 })
+        });
+        let key = |(at, row): &(usize, usize)| self.runs[*at].rows.key(*row);
+        far_rows.min_by(|a, b| self.directed(self.table.compare(key(a), key(b))))
+    }
+
+    /// Passes on, and takes out of the runs, all rows up to the horizon.
+    fn emit(&mut self, (at, row): (usize, usize), sink: &mut Sink<'_>) -> Result<ControlFlow<()>> {
+        let (table, reversed) = (self.table, self.selection.reversed);
+        let horizon = self.runs[at].rows.key(row);
+        let taken: Vec<Range<usize>> = (self.runs.iter())
+            .map(|Run { rows, range, .. }| {
+                let split = Rows::bisect(range.clone(), |row| {
+                    let order = table.compare(rows.key(row), horizon.clone());
+                    if reversed { order.is_lt() } else { order.is_le() }
+                });
+                if reversed { split..range.end } else { range.start..split }
+            })
+            .collect();
+        drop(horizon);
+
+        let flow = self.deliver(&taken, sink)?;
+        for (Run { range, .. }, taken) in self.runs.iter_mut().zip(taken) {
+            *range = if reversed { range.start..taken.start } else { taken.end..range.end };
+        }
+        // The caller wants more than it said, so there are dead rows to get past.
+        self.stride = (self.stride * 2).min(BLOCK_ROWS_MAX);
+        Ok(flow)
+    }
+
+    fn deliver(&self, taken: &[Range<usize>], sink: &mut Sink<'_>) -> Result<ControlFlow<()>> {
+        let runs = self.runs.iter().zip(taken).filter(|(_, taken)| !taken.is_empty());
+        let survivors: Vec<Option<Rows>> = (runs.clone())
+            .map(|(run, taken)| {
+                tombstone::apply(
+                    self.table,
+                    &self.tombstones,
+                    run.generation,
+                    &run.rows,
+                    taken.clone(),
+                )
+            })
+            .collect();
+        let parts: Vec<(&Rows, Range<usize>)> = (runs.zip(&survivors))
+            .map(|((run, taken), survivors)| match survivors {
+                Some(rows) => (rows, 0..rows.len()),
+                None => (&*run.rows, taken.clone()),
+            })
+            .filter(|(_, range)| !range.is_empty())
+            .collect();
+        match parts.as_slice() {
+            [] => Ok(ControlFlow::Continue(())),
+            [(rows, range)] => sink(rows, range.clone()),
+            _ => {
+                let merged = combine(self.table, &parts);
+                sink(&merged, 0..merged.len())
+            }
+        }
+    }
+}

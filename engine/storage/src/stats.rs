@@ -1,0 +1,63 @@
+//! Counters that show what storage is doing.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// A snapshot. Counts run from the engine's start; sizes are current.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Stats {
+    /// Memory held by rows that are not yet in SSTables.
+    pub memtable_bytes: u64,
+    /// SSTables in use.
+    pub sstables: u64,
+    /// Their size on disk.
+    pub sstable_bytes: u64,
+    /// Flushes that wrote something.
+    pub flushes: u64,
+    /// Merges of SSTables.
+    pub compactions: u64,
+    /// SSTables dropped whole because everything in them had expired.
+    pub expired_sstables: u64,
+    /// Syncs of the log, each for a group of writes.
+    pub commits: u64,
+    /// Writes that those syncs covered.
+    pub writes: u64,
+    /// Bytes appended to the log.
+    pub log_bytes: u64,
+    /// Blocks and index pages found in the cache.
+    pub cache_hits: u64,
+    /// Blocks and index pages looked for in the cache, and read from disk.
+    pub cache_misses: u64,
+    /// Memory held by the cache.
+    pub cache_bytes: u64,
+}
+
+#[derive(Default)]
+pub(crate) struct Counter(AtomicU64);
+
+impl Counter {
+    pub fn add(&self, amount: u64) {
+        self.0.fetch_add(amount, Ordering::Relaxed);
+    }
+
+    pub fn subtract(&self, amount: u64) {
+        self.0.fetch_sub(amount, Ordering::Relaxed);
+    }
+
+    pub fn get(&self) -> u64 {
+        self.0.load(Ordering::Relaxed)
+    }
+}
+
+#[derive(Default)]
+pub(crate) struct Counters {
+    pub memtable_bytes: Counter,
+    pub flushes: Counter,
+    pub compactions: Counter,
+    pub expired_sstables: Counter,
+    pub commits: Counter,
+    pub writes: Counter,
+    pub log_bytes: Counter,
+    pub cache_hits: Counter,
+    pub cache_misses: Counter,
+    pub cache_bytes: Counter,
+}

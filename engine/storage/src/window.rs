@@ -1,0 +1,61 @@
+//! Time windows that widen with age.
+//!
+//! The window of a time is the widest aligned span, of the base width times a power of four, that
+//! holds that time but not the present. So years of slow or imported data make a few files, not one
+//! a day, while retention still finds whole files to drop.
+
+use crate::table::Windowing;
+
+const WIDENING: i64 = 4;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Window {
+    index: i64,
+    width_ms: i64,
+}
+
+impl Window {
+    /// `None` stands for all time, in a table without windows.
+    pub fn of(windowing: Option<Windowing>, time_ms: i64, now_ms: i64) -> Option<Self> {
+        let Windowing { base_ms: mut width_ms, width_max_ms, .. } = windowing?;
+        while let Some(wider) = width_ms.checked_mul(WIDENING)
+            && wider <= width_max_ms
+            && time_ms.div_euclid(wider) != now_ms.div_euclid(wider)
+        {
+            width_ms = wider;
+        }
+        Some(Self { index: time_ms.div_euclid(width_ms), width_ms })
+    }
+
+    pub fn contains(self, time_ms: i64) -> bool {
+        time_ms.div_euclid(self.width_ms) == self.index
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeSet;
+
+    use super::*;
+
+    const DAY_MS: i64 = 86_400_000;
+
+    fn windows_of_five_years(width_max_ms: i64) -> BTreeSet<Window> {
+        let windowing = Some(Windowing { base_ms: DAY_MS, width_max_ms, retention_ms: None });
+        let today = 20_000;
+        let window = |day| Window::of(windowing, day * DAY_MS, today * DAY_MS).unwrap();
+        assert_eq!(window(today).width_ms, DAY_MS);
+        (today - 1826..=today).map(window).collect()
+    }
+
+    #[test]
+    fn five_years_kept_for_ever_make_a_few_windows() {
+        assert!(windows_of_five_years(i64::MAX).len() <= 16);
+    }
+
+    #[test]
+    fn no_window_is_wider_than_its_limit() {
+        let widest = windows_of_five_years(20 * DAY_MS).iter().map(|it| it.width_ms).max();
+        assert_eq!(widest, Some(16 * DAY_MS));
+    }
+}
