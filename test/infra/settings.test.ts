@@ -1,0 +1,158 @@
+import { readFileSync } from 'node:fs';
+import { join, resolve } from 'node:path';
+import dotenv from 'dotenv';
+import { describe, expect, test } from 'vitest';
+import { loadSettings, parseDuration, SettingsError } from '../../services/settings.ts';
+import { PROJECT_DIR } from '../support/folders.ts';
+
+const load = (names: Record<string, string>) =>
+  loadSettings(Object.fromEntries(Object.entries(names).map(([k, v]) => [`TIDEWELL_${k}`, v])));
+
+const EVERY_SETTING = {
+  DATA_DIR: '/var/lib/tidewell',
+  HOST: '0.0.0.0',
+  HTTP_PORT: '80',
+  MQTT_PORT: '0',
+  CQL_PORT: ' 9043 ',
+  CQL_LISTEN: '::1',
+  CQL_HOSTS: 'db1:9142, 10.0.0.2,[fd00::1]:9043,fd00::2',
+  CQL_DATACENTER: 'eu-west',
+  CQL_KEYSPACE: 'plant_7',
+  CQL_USERNAME: 'writer',
+  CQL_PASSWORD: ' spaces count ',
+  CQL_BUCKET: '6h',
+  RETENTION: '90d',
+  TIMEZONE: 'europe/vienna',
+  MEMORY: '1.5GB',
+  MAX_SENSORS: '500',
+  WORKER: '7',
+  LOG_LEVEL: 'WARN',
+  AUTH: 'off',
+};
+
+describe('loadSettings', () => {
+  test('needs nothing to be set', () => {
+    expect(loadSettings({ PATH: '/bin' })).toEqual({
+      dataDir: resolve('data'),
+      host: '127.0.0.1',
+      httpPort: 8080,
+      mqttPort: 1883,
+      cqlPort: 9042,
+      cqlListen: '127.0.0.1',
+      cqlHosts: [],
+      cqlDatacenter: 'datacenter1',
+      cqlKeyspace: 'tidewell',
+      memoryBytes: 128 * 1024 ** 2,
+      maxSensors: 1_000_000,
+      logLevel: 'info',
+    });
+  });
+
+  test('reads every setting', () => {
+    expect(load(EVERY_SETTING)).toEqual({
+      dataDir: '/var/lib/tidewell',
+      host: '0.0.0.0',
+      httpPort: 80,
+      mqttPort: 0,
+      cqlPort: 9043,
+      cqlListen: '::1',
+      cqlHosts: ['db1:9142', '10.0.0.2:9042', '[fd00::1]:9043', '[fd00::2]:9042'],
+      cqlDatacenter: 'eu-west',
+      cqlKeyspace: 'plant_7',
+      cqlUsername: 'writer',
+      cqlPassword: ' spaces count ',
+      cqlBucketMs: 6 * 3_600_000,
+      retentionMs: 90 * 86_400_000,
+      timezone: 'Europe/Vienna',
+      memoryBytes: 1.5 * 1024 ** 3,
+      maxSensors: 500,
+      worker: 7,
+      logLevel: 'warn',
+    });
+  });
+
+  test('takes an empty value as unset', () => {
+    expect(load({ HTTP_PORT: '', RETENTION: '', MQTT_URL: '' })).toEqual(load({}));
+  });
+
+  test.each([
+    ['HTTP_PORT', 'http'],
+    ['HTTP_PORT', '65536'],
+    ['MQTT_PORT', '-1'],
+    ['CQL_PORT', '0x10'],
+    ['HOST', 'localhost:8080'],
+    ['HOST', '300.1.1.1'],
+    ['CQL_LISTEN', 'localhost'],
+    ['CQL_HOSTS', 'db1:port'],
+    ['CQL_HOSTS', 'db1,,db2'],
+    ['CQL_HOSTS', 'db1:70000'],
+    ['CQL_KEYSPACE', 'a; DROP KEYSPACE b'],
+    ['CQL_BUCKET', '5s'],
+    ['RETENTION', '90'],
+    ['RETENTION', '0d'],
+    ['RETENTION', '6M'],
+    ['RETENTION', '21y'],
+    ['TIMEZONE', 'Mars/Olympus'],
+    ['MEMORY', '128'],
+    ['MEMORY', '1KB'],
+    ['MAX_SENSORS', '0'],
+    ['WORKER', '100'],
+    ['LOG_LEVEL', 'loud'],
+    ['AUTH', 'maybe'],
+  ])('names %s=%s, with what it should be', (name, value) => {
+    expect(() => load({ [name]: value })).toThrow(SettingsError);
+    expect(() => load({ [name]: value })).toThrow(`TIDEWELL_${name} is "${value}": set it to `);
+  });
+
+  test.each([
+    ['HTPP_PORT', 'HTTP_PORT'],
+    ['DATADIR', 'DATA_DIR'],
+    ['retention', 'RETENTION'],
+    ['CQL_HOST', 'CQL_HOSTS'],
+    ['KEYSPACE', 'CQL_KEYSPACE'],
+  ])('for the unknown name %s suggests %s', (name, nearest) => {
+    expect(() => load({ [name]: '1' })).toThrow(
+      `TIDEWELL_${name} is not a setting: did you mean TIDEWELL_${nearest}?`,
+    );
+  });
+
+  test('suggests nothing where nothing is near', () => {
+    expect(() => load({ COLOUR: '' })).toThrow('TIDEWELL_COLOUR is not a setting: see docs/');
+  });
+
+  test.each([
+    ...['MQTT_URL', 'MQTT_TOPICS', 'REDIS_URL', 'ROLLUP_RETENTION', 'MAX_DISK', 'AUTH'],
+    ...['ADMIN_TOKEN', 'MQTT_ANONYMOUS', 'SYNC_URL', 'SYNC_TOKEN', 'SITE'],
+  ])('refuses %s rather than ignore it', (name) => {
+    expect(() => load({ [name]: 'on' })).toThrow(
+      new RegExp(`^TIDEWELL_${name} .* not available in this version`),
+    );
+  });
+
+  test('refuses a keyspace of the database itself', () => {
+    expect(() => load({ CQL_KEYSPACE: 'system_auth' })).toThrow('TIDEWELL_CQL_KEYSPACE');
+  });
+
+  test('reports all faults in one line, and quotes no secret', () => {
+    const faulty = { HTTP_PORT: 'a\nb', SYNC_TOKEN: 'secret', CQL_PASSWORD: 'secret' };
+    expect(() => load(faulty)).toThrow(/^(?!.*secret).*HTTP_PORT.*SYNC_TOKEN.*CQL_USERNAME.*$/);
+  });
+});
+
+test('parseDuration reads a whole number and a unit, and nothing else', () => {
+  expect(['250ms', '30s', '5m', '2h', '7d', '1w', '1y'].map(parseDuration)).toEqual([
+    250, 30_000, 300_000, 7_200_000, 604_800_000, 604_800_000, 31_536_000_000,
+  ]);
+  for (const text of ['', '5', 'd', '-1d', '1.5h', '1mo', '1 d', '1constructor', '9999999999y']) {
+    expect(parseDuration(text), text).toBeUndefined();
+  }
+});
+
+test('.env.example and the manual cover every setting, and the example is valid', () => {
+  const read = (path: string) => readFileSync(join(PROJECT_DIR, path), 'utf8');
+  const example = dotenv.parse(read('.env.example').replaceAll('# TIDEWELL_', 'TIDEWELL_'));
+  const names = Object.keys(EVERY_SETTING);
+  expect(Object.keys(example).sort()).toEqual(names.map((name) => `TIDEWELL_${name}`).sort());
+  expect(() => loadSettings(example)).not.toThrow();
+  for (const name of names) expect(read('docs/operations.md')).toContain(`\`${name}\``);
+});
