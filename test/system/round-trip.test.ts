@@ -53,7 +53,7 @@ describe('real sensor files read back value for value', { timeout: 300_000 }, ()
     expect((await letters.json()).data).toEqual([]);
   });
 
-  test('from the log, after a kill', async () => {
+  test('after a kill, with nothing but the log on disk', async () => {
     await tidewell.kill();
     tidewell = await startTidewell(tidewell.env);
     for (const file of files) await expectReadsBack(tidewell, file.name, file);
@@ -61,12 +61,13 @@ describe('real sensor files read back value for value', { timeout: 300_000 }, ()
 
   test('after flushes, from SSTables that overlap', async () => {
     await flush();
+    const { flushes } = await storageCounters(tidewell);
     for (let layer = 0; layer < LAYERS; layer++) {
       for (const file of files) await publishAll(tidewell, layered(file), layerOf(file, layer));
       await flush();
     }
     const counters = await storageCounters(tidewell);
-    expect(counters.flushes).toBeGreaterThan(LAYERS);
+    expect(counters.flushes - flushes).toBeGreaterThanOrEqual(LAYERS);
     expect(counters.memtable_bytes).toBe(0);
     await expectBothCopies();
   });
