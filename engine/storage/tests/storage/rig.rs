@@ -1,0 +1,142 @@
+//! A store on a disk in memory, with blocking calls.
+
+use std::ops::{ControlFlow, Range};
+use std::sync::Arc;
+use std::sync::mpsc::channel;
+
+use tidewell_storage::disk::MemoryDisk;
+use tidewell_storage::*;
+
+pub const DAY_MS: i64 = 86_400_000;
+pub const START_MS: i64 = 20_000 * DAY_MS;
+
+/// A row's time, and the words of its two cells.
+pub type Row = (i64, [Option<u64>; 2]);
+
+/// One clustering column of times, and two cells after the marker.
+pub fn table(id: TableId, write_order: WriteOrder, retention_ms: Option<i64>) -> Table {
+    let width_max_ms = retention_ms.map_or(i64::MAX, |ms| ms / 4);
+    Table {
+        id,
+        clustering: vec![KeyOrder::default()],
+        cells: vec![Kind::Bytes, Kind::Integer, Kind::Integer],
+        write_order,
+        grace_ms: 0,
+        windowing: Some(Windowing { base_ms: DAY_MS, width_max_ms, retention_ms }),
+        colocated: false,
+    }
+}
+
+pub fn key(table: &Table, partition: u32) -> PartitionKey {
+    PartitionKey::new(table.id, [&partition.to_be_bytes()[..]].into_iter())
+}
+
+/// Rows whose first cell is `value(time)`.
+pub fn series(
+    table: &Table,
+    partition: u32,
+    times: impl Iterator<Item = i64>,
+    value: fn(i64) -> u64,
+    expiry: Cell,
+) -> Mutation {
+    let mut mutation = Mutation::default();
+    let upsert = mutation.upsert(table.id);
+    for time in times {
+        upsert.rows.put(Plane::Key, 0, Cell::integer(time));
+        upsert.rows.put(Plane::Value, 1, Cell::Word(value(time)));
+        upsert.rows.put(Plane::Expiry, 1, expiry);
+        upsert.end_row([&partition.to_be_bytes()[..]].into_iter());
+    }
+    mutation
+}
+
+pub fn between(times: Range<i64>) -> Slice {
+    let edge = |time| Edge::new([Cell::integer(time)], false);
+    Slice { start: edge(times.start), end: edge(times.end) }
+}
+
+pub struct Rig {
+    pub disk: Arc<MemoryDisk>,
+    pub clock: Arc<ManualClock>,
+    pub tables: Vec<Arc<Table>>,
+    pub options: Options,
+    pub storage: Storage,
+}
+
+impl Rig {
+    pub fn new(tables: Vec<Table>, memory_bytes: usize) -> Self {
+        let (disk, clock) = (Arc::<MemoryDisk>::default(), Arc::<ManualClock>::default());
+        clock.advance_ms(START_MS);
+        let options = Options { memory_bytes, shards: 2, segment_bytes: 8 << 10 };
+        let tables: Vec<_> = tables.into_iter().map(Arc::new).collect();
+        let storage =
+            Storage::open(Folder::read(disk.clone()).unwrap(), Vec::new(), clock.clone(), &options)
+                .unwrap();
+        storage.set_schema(b"schema".into(), tables.clone()).unwrap();
+        Self { disk, clock, tables, options, storage }
+    }
+
+    /// Starts again on what was synced.
+    pub fn cut_power(&mut self) -> Result<()> {
+        self.disk = Arc::new(self.disk.after_power_cut());
+        let folder = Folder::read(self.disk.clone())?;
+        assert_eq!(folder.catalog(), b"schema");
+        self.storage =
+            Storage::open(folder, self.tables.clone(), self.clock.clone(), &self.options)?;
+        Ok(())
+    }
+
+    pub fn write(&self, mutation: Mutation) -> Result<()> {
+        let (done, outcome) = channel();
+        self.storage.write(mutation, move |result| done.send(result).unwrap());
+        outcome.recv().unwrap()
+    }
+
+    pub fn on_shard<T: Send + 'static>(
+        &self,
+        group: Group,
+        task: impl FnOnce(&mut Reader) -> T + Send + 'static,
+    ) -> T {
+        let (done, outcome) = channel();
+        self.storage.read(group, move |reader| done.send(task(reader)).unwrap());
+        outcome.recv().unwrap()
+    }
+
+    pub fn read(
+        &self,
+        table: usize,
+        partition: u32,
+        selection: Selection,
+        bypass_cache: bool,
+    ) -> Result<Vec<Row>> {
+        let table = self.tables[table].clone();
+        let key = key(&table, partition);
+        self.on_shard(Group::of(&table, key.token()), move |reader| {
+            if bypass_cache {
+                reader.bypass_cache();
+            }
+            let mut found = Vec::new();
+            let _ = reader.rows(&table, &key, &selection, &mut |rows, range| {
+                let start = found.len();
+                found.extend(range.map(|row| {
+                    let cells = [1, 2].map(|index| rows.get(Plane::Value, index, row).word());
+                    (rows.get(Plane::Key, 0, row).signed().unwrap(), cells)
+                }));
+                if selection.reversed {
+                    found[start..].reverse();
+                }
+                if found.len() < selection.rows_hint {
+                    ControlFlow::Continue(())
+                } else {
+                    ControlFlow::Break(())
+                }
+            })?;
+            found.truncate(selection.rows_hint);
+            Ok(found)
+        })
+    }
+
+    pub fn all(&self, table: usize, partition: u32) -> Vec<Row> {
+        self.read(table, partition, Selection::of(Slice::ALL), false).unwrap()
+    }
+}
