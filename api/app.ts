@@ -42,7 +42,8 @@ export function buildApp({ logger, version, ...context }: AppOptions): FastifyIn
     loggerInstance,
     logController: new LogController({ disableRequestLogging: true }),
     requestTimeout: REQUEST_TIMEOUT_MS,
-    ajv: { customOptions: { removeAdditional: false } },
+    // With strict numbers, Ajv coerces "Infinity" and then skips its minimum and maximum.
+    ajv: { customOptions: { removeAdditional: false, strictNumbers: false } },
     schemaErrorFormatter: validationProblem,
     frameworkErrors: sendProblem,
   });

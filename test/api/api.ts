@@ -1,0 +1,55 @@
+/** The API on a real store and the real pipeline, for `inject()`. */
+import { Registry } from 'prom-client';
+import { afterAll, beforeAll, expect } from 'vitest';
+import { buildApp } from '../../api/app.ts';
+import { createPipeline } from '../../ingest/pipeline.ts';
+import { createLogger } from '../../services/log.ts';
+import type { Store } from '../../services/store/store.ts';
+import { CLUSTERS, ENGINE_PACKED, useDatabase } from '../store/targets.ts';
+
+export const API_TARGETS = [ENGINE_PACKED, ...CLUSTERS];
+
+export async function startApi(store: Store, timezone?: string) {
+  const shared = { registry: new Registry(), logger: createLogger('silent'), timezone };
+  const pipeline = createPipeline({ ...shared, writer: await store.openWriter() });
+  const app = buildApp({ ...shared, store, ingestion: pipeline, version: '1.2.3' });
+  await app.ready();
+
+  const get = (route, query = {}) => app.inject(`/api/v1/${route}?${new URLSearchParams(query)}`);
+  return {
+    app,
+    store,
+    pipeline,
+    get,
+    post: (topic, payload, headers = {}) =>
+      app.inject({ method: 'POST', url: `/api/v1/ingest/${topic}`, payload, headers }),
+    /** Follows `next` to the end, and gives each page's items. */
+    async pages(route, query = {}) {
+      const pages = [];
+      let cursor;
+      do {
+        const reply = await get(route, { ...query, ...(cursor && { cursor }) });
+        expect(reply.statusCode, reply.statusCode === 200 ? '' : reply.body).toBe(200);
+        const { data, next } = reply.json();
+        pages.push(data);
+        cursor = next;
+      } while (cursor !== null);
+      return pages;
+    },
+  };
+}
+
+/** An API for the enclosing suite. */
+export function useApi(target, timezone?: string) {
+  const database = useDatabase(target);
+  const api = {} as Awaited<ReturnType<typeof startApi>>;
+  beforeAll(async () => void Object.assign(api, await startApi(await database.open(), timezone)));
+  afterAll(() => api.app?.close());
+  return api;
+}
+
+export function expectProblem(reply, status: number, code: string, named = '') {
+  expect(reply.json()).toMatchObject({ status, code, detail: expect.stringContaining(named) });
+  expect(reply.statusCode).toBe(status);
+  expect(reply.headers['content-type']).toMatch(/^application\/problem\+json/);
+}
