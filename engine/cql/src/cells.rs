@@ -96,6 +96,11 @@ pub(crate) fn key_order(data_type: &DataType, descending: bool) -> KeyOrder {
     if sorts_as_bytes || kind(data_type) == Kind::Integer {
         return KeyOrder { descending, collation: None };
     }
+    collated(data_type, descending)
+}
+
+/// The order of a type's values, whether they are stored as words or as bytes.
+pub(crate) fn collated(data_type: &DataType, descending: bool) -> KeyOrder {
     let data_type = data_type.clone();
     let collation = move |left: Cell<'_>, right: Cell<'_>| {
         let [left, right] = [from_cell(&data_type, left), from_cell(&data_type, right)];

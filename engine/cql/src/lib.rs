@@ -3,6 +3,7 @@
 //! no threads here.
 
 mod cells;
+mod collection;
 mod packed;
 mod plan;
 mod restriction;
@@ -16,4 +17,4 @@ pub use packed::PACKED_VERSION;
 pub use plan::{Plan, Prepared};
 pub use select::{Read, Select};
 pub use term::Bindings;
-pub use write::{Batch, Write, Writes};
+pub use write::{Batch, Commit, FeedPosition, Lookup, Outcome, Snapshot, Write, Writes};

@@ -7,7 +7,7 @@ use tidewell_protocol::response::{ColumnSpec, Signature};
 use tidewell_protocol::wire::Bound;
 use tidewell_protocol::{Error, Result, invalid, require};
 
-use crate::schema::Schema;
+use crate::schema::{Schema, TableDef};
 use crate::select::Select;
 use crate::syntax::ast::{self, SchemaStatement, Statement};
 use crate::term::Scope;
@@ -48,6 +48,10 @@ struct Planner<'a> {
 }
 
 impl Planner<'_> {
+    fn scope<'s>(&'s mut self, table: &'s TableDef) -> Result<Scope<'s>> {
+        Ok(Scope::new(self.schema.keyspace(&table.keyspace)?, table, &mut self.markers))
+    }
+
     fn write(&mut self, statement: &ast::Write) -> Result<Write> {
         let table = self.schema.table(&statement.table, self.keyspace)?;
         if self.schema.keyspace(&table.keyspace)?.is_system {
@@ -56,18 +60,15 @@ impl Planner<'_> {
                 table.keyspace
             )));
         }
-        Write::plan(&mut Scope { table, markers: &mut self.markers }, table.clone(), statement)
+        Write::plan(&mut self.scope(table)?, table.clone(), statement)
     }
 
     fn plan(&mut self, statement: Statement) -> Result<Plan> {
         Ok(match statement {
             Statement::Select(select) => {
                 let table = self.schema.table(&select.table, self.keyspace)?;
-                let select = Arc::new(Select::plan(
-                    &mut Scope { table, markers: &mut self.markers },
-                    table.clone(),
-                    &select,
-                )?);
+                let select =
+                    Arc::new(Select::plan(&mut self.scope(table)?, table.clone(), &select)?);
                 if self.schema.keyspace(&table.keyspace)?.is_system {
                     Plan::SelectSystem(select)
                 } else {
@@ -75,13 +76,12 @@ impl Planner<'_> {
                 }
             }
             Statement::Write(write) => Plan::Write(self.write(&write)?),
-            Statement::Batch { using, writes, .. } => {
+            Statement::Batch { kind, using, writes } => {
                 let writes =
                     writes.iter().map(|write| self.write(write)).collect::<Result<Vec<_>>>()?;
                 let first = writes.first().map(|write| write.table.clone());
-                let mut scope =
-                    first.as_deref().map(|table| Scope { table, markers: &mut self.markers });
-                Plan::Batch(Batch::plan(scope.as_mut(), writes, &using)?)
+                let mut scope = first.as_deref().map(|table| self.scope(table)).transpose()?;
+                Plan::Batch(Batch::plan(scope.as_mut(), kind, writes, &using)?)
             }
             Statement::Schema(statement) => {
                 Plan::Schema(statement, self.keyspace.map(String::from))

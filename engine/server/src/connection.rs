@@ -99,8 +99,11 @@ async fn receive(socket: OwnedReadHalf, engine: Arc<Engine>, outbox: Outbox) -> 
         }
 
         let work = Request::decode(&header, &body).and_then(|request| session.accept(request));
-        let cost_kib =
-            if matches!(work, Ok(Work::Write(_))) { body.len() >> 10 } else { READ_COST_KIB };
+        let cost_kib = if matches!(work, Ok(Work::Write(..) | Work::Guarded(_))) {
+            body.len() >> 10
+        } else {
+            READ_COST_KIB
+        };
         if session.wants_schema_events && events.is_empty() {
             events.spawn(forward(engine.schema_events.subscribe(), outbox.clone()));
         }

@@ -2,20 +2,21 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
 
 use parking_lot::{Mutex, RwLock};
-use tidewell_cql::Read;
 use tidewell_cql::schema::Schema;
 use tidewell_cql::syntax::ast::SchemaStatement;
+use tidewell_cql::{Commit, FeedPosition, Read};
 use tidewell_protocol::response::{Response, SchemaChange};
 use tidewell_protocol::{Error, Result};
 use tidewell_storage::disk::Disk;
-use tidewell_storage::{Clock, Folder, Mutation, Options, Storage};
+use tidewell_storage::{Clock, Folder, Options, Storage};
 use tokio::sync::broadcast;
 
+use crate::guarded::Locks;
 use crate::statements::Statements;
 use crate::system;
+use crate::timestamps::Timestamps;
 
 const EVENTS_QUEUED_MAX: usize = 1024;
 
@@ -39,7 +40,9 @@ pub struct Engine {
     schema: RwLock<Arc<Schema>>,
     /// Held from reading the schema to replacing it.
     altering: Mutex<()>,
-    last_timestamp: AtomicI64,
+    pub(crate) timestamps: Timestamps,
+    pub(crate) locks: Locks,
+    feed_position: Mutex<FeedPosition>,
 }
 
 /// The one place where storage's errors get their CQL codes.
@@ -48,6 +51,21 @@ pub(crate) fn storage_error(error: tidewell_storage::Error) -> Error {
         tidewell_storage::Error::Stopping => Error::Overloaded(error.to_string()),
         _ => Error::Server(error.to_string()),
     }
+}
+
+fn last_feed_position(
+    storage: &Storage,
+    schema: &Schema,
+) -> tidewell_storage::Result<FeedPosition> {
+    let (found, positions) = std::sync::mpsc::channel();
+    for feed in schema.user_tables().filter(|table| table.is_feed) {
+        let (feed, found) = (feed.storage.clone(), found.clone());
+        storage.read(FeedPosition::group(&feed), move |reader| {
+            drop(found.send(FeedPosition::last_in(&feed, reader)))
+        });
+    }
+    drop(found);
+    positions.iter().try_fold(FeedPosition::default(), |last, position| Ok(last.max(position?)))
 }
 
 impl Engine {
@@ -64,6 +82,10 @@ impl Engine {
             .map_err(storage_error)?;
         schema.keyspaces.append(&mut system::keyspaces()?);
         Ok(Arc::new(Self {
+            feed_position: Mutex::new(
+                last_feed_position(&storage, &schema).map_err(storage_error)?,
+            ),
+            timestamps: Timestamps::new(clock.clone()),
             storage,
             identity,
             clock,
@@ -71,18 +93,12 @@ impl Engine {
             schema_events: broadcast::Sender::new(EVENTS_QUEUED_MAX),
             schema: RwLock::new(Arc::new(schema)),
             altering: Mutex::new(()),
-            last_timestamp: AtomicI64::new(0),
+            locks: Locks::new(),
         }))
     }
 
     pub(crate) fn schema(&self) -> Arc<Schema> {
         self.schema.read().clone()
-    }
-
-    /// The time in microseconds, but always later than the last one given.
-    pub(crate) fn next_timestamp(&self) -> i64 {
-        self.last_timestamp.fetch_max(self.clock.now_micros() - 1, Ordering::Relaxed);
-        self.last_timestamp.fetch_add(1, Ordering::Relaxed) + 1
     }
 
     /// Blocks until the change is on disk.
@@ -108,18 +124,20 @@ impl Engine {
         }))
     }
 
-    /// Replies once the mutation is on disk.
+    /// Replies once the writes are on disk.
     pub(crate) fn write(
         &self,
-        mutation: Mutation,
+        commit: Commit,
+        response: Response,
         reply: impl FnOnce(Result<Response>) + Send + 'static,
     ) {
+        let mut position = self.feed_position.lock();
+        let mutation = commit.positioned(&mut position, || self.clock.now_ms());
         if mutation.is_empty() {
-            return reply(Ok(Response::Void));
+            return reply(Ok(response));
         }
-        self.storage.write(mutation, |outcome| {
-            reply(outcome.map(|()| Response::Void).map_err(storage_error))
-        });
+        self.storage
+            .write(mutation, |outcome| reply(outcome.map(|()| response).map_err(storage_error)));
     }
 
     /// Passes a read from shard to shard until its page is complete.

@@ -3,10 +3,11 @@
 
 mod connection;
 mod engine;
+mod guarded;
 mod session;
 mod statements;
 mod system;
+mod timestamps;
 
 pub use connection::serve;
 pub use engine::{Engine, Identity};
-pub use session::Session;

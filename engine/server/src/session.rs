@@ -4,14 +4,14 @@
 use std::sync::Arc;
 
 use tidewell_cql::syntax::ast::SchemaStatement;
-use tidewell_cql::{Bindings, Plan, Prepared, Read, Writes};
-use tidewell_protocol::request::{Parameters, Request, Source};
+use tidewell_cql::{Bindings, Commit, Outcome, Plan, Prepared, Read, Snapshot, Writes};
+use tidewell_protocol::request::{BatchKind, Parameters, Request, Source};
 use tidewell_protocol::response::Response;
 use tidewell_protocol::wire::Bound;
-use tidewell_protocol::{Error, Result, invalid};
-use tidewell_storage::Mutation;
+use tidewell_protocol::{Error, Result, require};
 
 use crate::engine::{Engine, storage_error};
+use crate::guarded::{Guarded, bind};
 use crate::system;
 
 const SUPPORTED: &[(&str, &[&str])] = &[
@@ -25,7 +25,8 @@ const SUPPORTED: &[(&str, &[&str])] = &[
 /// What is left to do for a request that was found good.
 pub(crate) enum Work {
     Done(Response),
-    Write(Mutation),
+    Write(Commit, Response),
+    Guarded(Guarded),
     Read(Box<Read>),
     Alter(SchemaStatement, Option<String>),
     Flush,
@@ -33,7 +34,7 @@ pub(crate) enum Work {
 }
 
 /// A client's state.
-pub struct Session {
+pub(crate) struct Session {
     engine: Arc<Engine>,
     keyspace: Option<String>,
     is_started: bool,
@@ -44,12 +45,6 @@ impl Session {
     /// A session that has yet to see STARTUP.
     pub fn new(engine: Arc<Engine>) -> Self {
         Self { engine, keyspace: None, is_started: false, wants_schema_events: false }
-    }
-
-    /// Answers a request, now or later.
-    pub fn handle(&mut self, request: Request<'_>, reply: impl FnOnce(Response) + Send + 'static) {
-        let work = self.accept(request);
-        self.perform(work, reply);
     }
 
     pub(crate) fn perform(
@@ -64,7 +59,11 @@ impl Session {
         let blocking: Box<dyn FnOnce(&Engine) -> Result<Response> + Send> = match work {
             Err(error) => return reply(Err(error)),
             Ok(Work::Done(response)) => return reply(Ok(response)),
-            Ok(Work::Write(mutation)) => return self.engine.write(mutation, reply),
+            Ok(Work::Write(commit, response)) => return self.engine.write(commit, response, reply),
+            Ok(Work::Guarded(guarded)) => {
+                let engine = self.engine.clone();
+                return drop(tokio::spawn(async move { reply(guarded.run(&engine).await) }));
+            }
             Ok(Work::Read(read)) => return self.engine.clone().read(read, reply),
             Ok(Work::Alter(statement, keyspace)) => {
                 Box::new(move |it| it.alter(&statement, keyspace.as_deref()))
@@ -98,8 +97,10 @@ impl Session {
                 )?;
                 Ok(Work::Done(Response::Prepared(id, prepared.signature.clone())))
             }
-            Request::Run(source, parameters) => self.run(&*self.statement(source)?, &parameters),
-            Request::Batch(_, statements, parameters) => self.batch(&statements, &parameters),
+            Request::Run(source, parameters) => self.run(&self.statement(source)?, &parameters),
+            Request::Batch(kind, statements, parameters) => {
+                self.batch(kind, &statements, &parameters)
+            }
         }
     }
 
@@ -120,14 +121,33 @@ impl Session {
         }
     }
 
-    fn writes(&self, parameters: &Parameters<'_>) -> Writes {
-        Writes::new(parameters.timestamp.unwrap_or_else(|| self.engine.next_timestamp()))
+    /// `statements` come with checked values, and `batch` is the kind of a BATCH message.
+    fn write(
+        &self,
+        statements: &[(Arc<Prepared>, &[Bound<'_>])],
+        batch: Option<BatchKind>,
+        parameters: &Parameters<'_>,
+    ) -> Result<Work> {
+        let (timestamp, now_ms) =
+            (self.engine.timestamps.plain(parameters.timestamp), self.engine.clock.now_ms());
+        let mut writes = Writes::new(timestamp, batch, Snapshot::default());
+        statements
+            .iter()
+            .try_for_each(|(prepared, values)| bind(&mut writes, prepared, values, now_ms))?;
+        Ok(match writes.finish()? {
+            Outcome::Ready(commit, response) => {
+                self.engine.timestamps.observe(timestamp);
+                Work::Write(commit, response)
+            }
+            Outcome::Needs(lookups) => {
+                Work::Guarded(Guarded::new(statements, batch, parameters.timestamp, lookups))
+            }
+        })
     }
 
-    fn run(&mut self, prepared: &Prepared, parameters: &Parameters<'_>) -> Result<Work> {
+    fn run(&mut self, prepared: &Arc<Prepared>, parameters: &Parameters<'_>) -> Result<Work> {
         let values = prepared.check(&parameters.values, &parameters.names)?;
         let bindings = &Bindings { values: &values, now_ms: self.engine.clock.now_ms() };
-        let mut writes = self.writes(parameters);
         Ok(match &prepared.plan {
             Plan::Select(select) => {
                 Work::Read(Box::new(Read::start(select.clone(), bindings, parameters)?))
@@ -136,11 +156,8 @@ impl Session {
                 let read = Read::start(select.clone(), bindings, parameters)?;
                 Work::Done(Response::Rows(system::read(&self.engine, &select.table, read)?))
             }
-            Plan::Write(write) => {
-                writes.add(write, bindings).map(|()| Work::Write(writes.finish()))?
-            }
-            Plan::Batch(batch) => {
-                writes.add_batch(batch, bindings).map(|()| Work::Write(writes.finish()))?
+            Plan::Write(_) | Plan::Batch(_) => {
+                self.write(&[(prepared.clone(), &values)], None, parameters)?
             }
             Plan::Schema(statement, keyspace) => Work::Alter(statement.clone(), keyspace.clone()),
             Plan::Use(keyspace) => {
@@ -154,17 +171,19 @@ impl Session {
 
     fn batch(
         &self,
+        kind: BatchKind,
         statements: &[(Source<'_>, Vec<Bound<'_>>)],
         parameters: &Parameters<'_>,
     ) -> Result<Work> {
-        let (mut writes, now_ms) = (self.writes(parameters), self.engine.clock.now_ms());
-        for (source, values) in statements {
+        let checked = statements.iter().map(|(source, values)| {
             let prepared = self.statement(*source)?;
-            let Plan::Write(write) = &prepared.plan else {
-                return Err(invalid!("a batch takes only INSERT, UPDATE and DELETE"));
-            };
-            writes.add(write, &Bindings { values: &prepared.check(values, &[])?, now_ms })?;
-        }
-        Ok(Work::Write(writes.finish()))
+            require!(
+                matches!(prepared.plan, Plan::Write(_)),
+                "a batch takes only INSERT, UPDATE and DELETE"
+            );
+            prepared.check(values, &[])?;
+            Ok((prepared, &values[..]))
+        });
+        self.write(&checked.collect::<Result<Vec<_>>>()?, Some(kind), parameters)
     }
 }

@@ -12,7 +12,7 @@ const PREFIX_BYTES: usize = 12;
 
 /// A table, a token and a partition key in Cassandra's serialized form, laid out so that byte
 /// order is the order of tables, then tokens, then keys.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Default)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Default)]
 pub struct PartitionKey(SmallVec<[u8; 40]>);
 
 impl PartitionKey {

@@ -35,7 +35,7 @@ pub use key::{Group, PartitionKey, RANGE_COUNT};
 pub use mutation::{Mutation, Upsert};
 pub use read::{Reader, Scratch, Selection};
 pub use recovery::Folder;
-pub use rows::{Cell, Column, Edge, MARKER, OwnedCell, Plane, Rows, Slice};
+pub use rows::{Cell, Column, Edge, Element, MARKER, OwnedCell, Plane, Rows, Slice};
 pub use runtime::{Options, Storage};
 pub use stats::Stats;
 pub use table::{Collation, KeyOrder, Kind, Table, TableId, Windowing, WriteOrder};

@@ -24,7 +24,8 @@ pub(crate) enum Change {
 /// Rows for any partitions of one table, in any order.
 #[derive(Debug)]
 pub struct Upsert {
-    pub(crate) table: TableId,
+    /// The table.
+    pub table: TableId,
     /// For each column of the partition key, every row's serialized value.
     pub partition: Vec<Column>,
     /// The rows.
@@ -80,6 +81,16 @@ impl Mutation {
     /// Adds a deletion.
     pub fn delete(&mut self, partition: PartitionKey, tombstone: Tombstone) {
         self.changes.push(Change::Delete(partition, tombstone));
+    }
+
+    /// The partition of each row and deletion.
+    pub fn partitions(&self) -> impl Iterator<Item = PartitionKey> {
+        self.changes.iter().flat_map(|change| match change {
+            Change::Upsert(it) => (0..it.rows.len())
+                .map(|row| PartitionKey::new(it.table, it.key_parts(row)))
+                .collect(),
+            Change::Delete(key, _) => vec![key.clone()],
+        })
     }
 
     pub(crate) fn hash_keys(&mut self) {

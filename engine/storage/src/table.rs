@@ -1,6 +1,7 @@
 //! What storage is told about a table: how its rows sort, which write wins, and when data goes.
 
 use std::cmp::Ordering;
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use crate::rows::Cell;
@@ -20,6 +21,11 @@ pub enum Kind {
     Float,
     /// Not numbers.
     Bytes,
+    /// Lists of [`crate::Element`]s, which are merged one by one. A write gives such a cell its
+    /// oldest element's timestamp, and no expiry.
+    Elements,
+    /// A column that has been dropped; its cells are as good as gone.
+    Dropped,
 }
 
 impl Kind {
@@ -28,7 +34,7 @@ impl Kind {
             Self::Integer => word as i64 as f64,
             Self::Double => f64::from_bits(word),
             Self::Float => f32::from_bits(word as u32).into(),
-            Self::Bytes => f64::NAN,
+            Self::Bytes | Self::Elements | Self::Dropped => f64::NAN,
         }
     }
 }
@@ -89,6 +95,8 @@ pub struct Table {
     pub clustering: Vec<KeyOrder>,
     /// Its cells by number, starting with the row marker. Numbers are never used again.
     pub cells: Vec<Kind>,
+    /// How the keys sort in each cell of [`Kind::Elements`], by its number.
+    pub element_orders: BTreeMap<usize, KeyOrder>,
     /// Which write wins.
     pub write_order: WriteOrder,
     /// How long a dead cell or tombstone goes on hiding writes with older timestamps.

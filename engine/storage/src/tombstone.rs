@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::bytes::{Input, Put};
 use crate::error::Decoded;
-use crate::rows::{Cell, Edge, Plane, Rows, Slice, Verdict, sift};
+use crate::rows::{Cell, Edge, Life, Rows, Slice, Verdict, sift};
 use crate::table::{Table, WriteOrder};
 
 /// A deletion within one partition.
@@ -65,9 +65,9 @@ pub(crate) fn apply(
     }
     let first = range.start;
     // A log-ordered cell has no timestamp, and `None` is below every tombstone's.
-    let judge = |index, row: usize| match deleted[row - first] {
-        stamp @ Some(_) if rows.get(Plane::Stamp, index, row).signed() <= stamp => Verdict::Remove,
+    let judge = |row: usize, life: Life| match deleted[row - first] {
+        stamp @ Some(_) if life.stamp <= stamp => Verdict::Remove,
         _ => Verdict::Keep,
     };
-    (!deleted.is_empty()).then(|| sift(rows, range, judge))
+    (!deleted.is_empty()).then(|| sift(table, rows, range, judge))
 }

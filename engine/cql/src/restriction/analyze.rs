@@ -159,29 +159,12 @@ fn resolve(
         (at, None, table.columns[at].name.clone(), table.columns[at].data_type.clone())
     };
 
-    let is_ordered = !data_type.contains(&|it| *it == DataType::Duration);
+    let is_whole = !matches!(operator, Operator::Contains | Operator::ContainsKey);
     require!(
-        is_ordered || side(*operator).is_none(),
-        "{name} holds durations, which have no order"
+        !(is_whole && table.columns[column].multi_cell),
+        "{name} is not frozen, so it cannot be compared whole"
     );
-    let (name, data_type) = match (operator, &data_type) {
-        (
-            Operator::Contains,
-            DataType::List(item) | DataType::Set(item) | DataType::Map(_, item),
-        ) => (format!("value({name})"), DataType::clone(item)),
-        (Operator::ContainsKey, DataType::Map(key, _)) => {
-            (format!("key({name})"), DataType::clone(key))
-        }
-        (Operator::Contains | Operator::ContainsKey, _) => {
-            return Err(invalid!(
-                "CONTAINS needs a collection and CONTAINS KEY a map, but {name} is {data_type}"
-            ));
-        }
-        _ if table.columns[column].multi_cell => {
-            return Err(invalid!("{name} is not frozen, so it cannot be compared whole"));
-        }
-        _ => (name, data_type),
-    };
+    let (name, data_type) = operator.operand(&name, &data_type)?;
     let list_type = DataType::List(Arc::new(data_type.clone()));
     let (operator, term) = match (operator, right) {
         (Operator::In, Expression::List(items)) if items.len() == 1 => {

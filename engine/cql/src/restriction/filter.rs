@@ -8,7 +8,7 @@ use crate::select::Row;
 use crate::syntax::ast::{Expression, Operator, Relation};
 use crate::term::{Bindings, Scope, Term};
 
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Filter {
     pub column: usize,
     /// For `map[key] = value`.
@@ -75,6 +75,27 @@ impl Filter {
 }
 
 impl Operator {
+    /// The name and type of what a value of this type is compared with.
+    pub(crate) fn operand(self, name: &str, data_type: &DataType) -> Result<(String, DataType)> {
+        match (self, data_type) {
+            (
+                Self::Contains,
+                DataType::List(item) | DataType::Set(item) | DataType::Map(_, item),
+            ) => Ok((format!("value({name})"), DataType::clone(item))),
+            (Self::ContainsKey, DataType::Map(key, _)) => {
+                Ok((format!("key({name})"), DataType::clone(key)))
+            }
+            (Self::Contains | Self::ContainsKey, _) => Err(invalid!(
+                "CONTAINS needs a collection and CONTAINS KEY a map, but {name} is {data_type}"
+            )),
+            (Self::Equal | Self::NotEqual | Self::In, _) => Ok((name.into(), data_type.clone())),
+            _ if data_type.contains(&|it| *it == DataType::Duration) => {
+                Err(invalid!("{name} holds durations, which have no order"))
+            }
+            _ => Ok((name.into(), data_type.clone())),
+        }
+    }
+
     /// Whether a value stands in this relation to an operand. Neither is null.
     pub(crate) fn holds(self, data_type: &DataType, value: &[u8], operand: &[u8]) -> bool {
         let order = || data_type.compare(value, operand);

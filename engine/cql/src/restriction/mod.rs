@@ -7,10 +7,11 @@ mod keys;
 pub(crate) use filter::{BoundFilter, Filter};
 pub(crate) use keys::partition_key;
 
+use crate::schema::TableDef;
 use crate::term::Term;
 
 /// The values that one key column, or a tuple of clustering columns, may have.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Choice {
     /// `Some` for a tuple of so many columns.
     pub tuple: Option<usize>,
@@ -20,14 +21,14 @@ pub(crate) struct Choice {
 }
 
 /// One end of a range of clustering keys or tokens, in the order of the values.
-#[derive(Debug, Clone)]
+#[derive(Clone)]
 pub(crate) struct Limit {
     pub is_tuple: bool,
     pub inclusive: bool,
     pub term: Term,
 }
 
-#[derive(Debug, Clone, Default)]
+#[derive(Clone, Default)]
 pub(crate) struct Restrictions {
     /// One for each column of the partition key, or none if partitions must be scanned.
     pub partition: Vec<Choice>,
@@ -44,6 +45,18 @@ impl Restrictions {
     /// How many clustering columns the prefix covers.
     pub fn prefix_len(&self) -> usize {
         self.prefix.iter().map(|choice| choice.tuple.unwrap_or(1)).sum()
+    }
+
+    /// Whether a key column, by its position in the table, can have only one value.
+    pub fn fixes(&self, table: &TableDef, column: usize) -> bool {
+        let Some(index) = column.checked_sub(table.partition_key().len()) else {
+            return self.partition.get(column).is_some_and(|choice| !choice.is_list);
+        };
+        let mut fixed = self
+            .prefix
+            .iter()
+            .flat_map(|it| std::iter::repeat_n(!it.is_list, it.tuple.unwrap_or(1)));
+        fixed.nth(index) == Some(true)
     }
 
     pub fn has_range(&self) -> bool {

@@ -67,6 +67,10 @@ impl Schema {
             };
         }
 
+        let is_feed = noun == Some("TABLE")
+            && found.and_then(|it| it.tables.get(name)).is_some_and(|it| it.is_feed);
+        require!(!is_feed, "{name} is a change feed; alter or drop the table that it follows");
+
         let mut next = Self { version: Uuid::new_v4(), ..self.clone() };
         next.apply(action, keyspace, name)?;
         let change = SchemaChange {
@@ -110,11 +114,20 @@ impl Schema {
                 table
             }
             (SchemaAction::DropTable, _) => keyspace.tables.remove(name).and(None),
-            _ => return Err(invalid!("user types are not supported")),
+            _ => {
+                keyspace.change_type(keyspace_name, name, action)?;
+                let names: Vec<_> = keyspace.tables.keys().cloned().collect();
+                names.iter().try_for_each(|name| keyspace.update_feed(name)).map(|()| None)?
+            }
         };
-        if let Some(table) = changed {
+        if let Some(mut table) = changed {
+            table.feed_id = table
+                .options
+                .has_feed()
+                .then(|| table.feed_id.unwrap_or_else(|| self.allocate_table_id()));
             keyspace.tables.insert(name.into(), Arc::new(table.checked()?));
         }
+        keyspace.update_feed(name)?;
         self.keyspaces.insert(keyspace_name.into(), keyspace);
         Ok(())
     }

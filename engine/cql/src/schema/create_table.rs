@@ -32,6 +32,8 @@ impl Definition {
             options,
             storage_id,
             cell_count: MARKER + 1,
+            feed_id: None,
+            is_feed: false,
         };
 
         let [(partition, clustering)] = statement.primary_keys.as_slice() else {
@@ -80,7 +82,7 @@ impl Definition {
             "the static column {name} cannot be in the PRIMARY KEY"
         );
         let (data_type, multi_cell) = keyspace.resolve_type(&self.keyspace, type_name)?;
-        require!(!multi_cell, "{name} must be frozen: frozen<{data_type}>");
+
         let (role, index) = key.unwrap_or_else(|| {
             self.cell_count += 1;
             (if *is_static { Role::Static } else { Role::Regular }, self.cell_count - 1)
@@ -102,6 +104,10 @@ impl Definition {
         let table = TableDef::from(self);
         for ColumnDef { name, data_type, multi_cell, role, .. } in &table.columns {
             let is_counter = *data_type == DataType::Counter;
+            require!(
+                table.options.keeps_write_times() || !(*multi_cell || is_counter),
+                "{name} needs write times: freeze it, or leave write_times on"
+            );
             if *role <= Role::Clustering {
                 require!(!multi_cell, "the PRIMARY KEY column {name} must be frozen");
                 let is_unordered =

@@ -3,9 +3,11 @@
 mod alter_table;
 mod change;
 mod create_table;
+pub(crate) mod feed;
 mod options;
 mod table;
 mod types;
+mod user_type;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

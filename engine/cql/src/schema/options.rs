@@ -15,6 +15,8 @@ pub(crate) const TTL_SECONDS_MAX: i64 = 630_720_000;
 /// With expiry, a window is at most this part of the time that data is kept.
 const WINDOWS_PER_LIFETIME: i64 = 16;
 
+const FEED_RETENTION_SECONDS: i64 = 86_400;
+
 const COMPACTION_PACKAGE: &str = "org.apache.cassandra.db.compaction.";
 const TIME_WINDOWS: &str = "TimeWindowCompactionStrategy";
 const STRATEGIES: [&str; 4] = [
@@ -78,8 +80,9 @@ fn standard_defaults() -> Vec<(&'static str, Setting)> {
     ]
 }
 
-fn own_defaults() -> [(&'static str, Setting); 3] {
+fn own_defaults() -> [(&'static str, Setting); 4] {
     [
+        ("cdc_retention_seconds", Setting::Int(FEED_RETENTION_SECONDS)),
         ("colocated", Setting::Boolean(false)),
         ("retention_seconds", Setting::Int(0)),
         ("write_times", Setting::Boolean(true)),
@@ -133,6 +136,22 @@ impl TableOptions {
         own_defaults().into_iter().filter_map(|(name, default)| {
             Some((name, self.0.get(name).filter(|it| **it != default)?.clone()))
         })
+    }
+
+    /// The options of the change feed of a table with these.
+    pub(super) fn for_feed(base: &Self) -> Self {
+        let class = format!("{COMPACTION_PACKAGE}{TIME_WINDOWS}");
+        let retention = base.number("cdc_retention_seconds").unwrap_or(FEED_RETENTION_SECONDS);
+        let options = [
+            ("compaction", map(&[("class", &class), ("compaction_window_unit", "HOURS")])),
+            ("retention_seconds", Setting::Int(retention)),
+            ("write_times", Setting::Boolean(false)),
+        ];
+        Self(options.map(|(name, setting)| (name.into(), setting)).into())
+    }
+
+    pub(super) fn has_feed(&self) -> bool {
+        self.is("cdc", true)
     }
 
     pub(super) fn colocate(&mut self) {

@@ -7,11 +7,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use serde::{Deserialize, Serialize};
 use tidewell_protocol::response::ColumnSpec;
 use tidewell_protocol::{DataType, Result, invalid};
-use tidewell_storage::{Kind, Table, TableId, WriteOrder};
+use tidewell_storage::{Kind, MARKER, Table, TableId, WriteOrder};
 use uuid::Uuid;
 
 use super::TableOptions;
-use crate::cells;
+use crate::{cells, collection};
 
 /// What a column is for. The order of the variants is that of `SELECT *`.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -66,6 +66,10 @@ pub struct Definition {
     pub(super) storage_id: TableId,
     /// The cell numbers used so far, by the row marker and by dropped columns too.
     pub(super) cell_count: usize,
+    /// The storage id of its change feed, while it has one.
+    pub(crate) feed_id: Option<TableId>,
+    /// Whether it is another table's change feed, which no statement makes or changes.
+    pub is_feed: bool,
 }
 
 /// A table, ready to plan against.
@@ -98,10 +102,13 @@ impl From<Definition> for TableDef {
         let Definition { columns, options, .. } = &definition;
         let with_role = |role| columns.iter().filter(move |column| column.role == role);
 
-        let mut kinds = vec![Kind::Bytes; definition.cell_count];
+        let mut kinds = vec![Kind::Dropped; definition.cell_count];
+        kinds[MARKER] = Kind::Bytes;
         for column in columns.iter().filter(|column| !column.is_key()) {
-            kinds[column.index] = cells::kind(&column.data_type);
+            kinds[column.index] =
+                if column.multi_cell { Kind::Elements } else { cells::kind(&column.data_type) };
         }
+        let collections = columns.iter().filter(|column| column.multi_cell);
         // Storage always keeps the first clustering column ascending, so that time series append.
         let first = with_role(Role::Clustering).next();
         let is_flipped = first.is_some_and(|first| first.descending);
@@ -111,6 +118,9 @@ impl From<Definition> for TableDef {
                 .map(|column| cells::key_order(&column.data_type, column.descending != is_flipped))
                 .collect(),
             cells: kinds,
+            element_orders: collections
+                .map(|it| (it.index, collection::key_order(&it.data_type)))
+                .collect(),
             write_order: if options.keeps_write_times() {
                 WriteOrder::Timestamp
             } else {

@@ -3,6 +3,7 @@
 mod output;
 mod paging;
 mod plan;
+mod projection;
 mod read;
 mod row;
 

@@ -1,40 +1,131 @@
 //! Collects a page of results.
 
 use std::ops::Range;
+use std::sync::Arc;
 
+use tidewell_protocol::Result;
 use tidewell_protocol::wire::Put;
-use tidewell_storage::{Cell, Column, Plane, Rows};
+use tidewell_storage::{Cell, Column, Edge, Plane, Rows};
 
 use super::plan::Shape;
+use super::projection::Projection;
 use super::{Row, Select};
 use crate::cells::to_cell;
 use crate::packed;
 use crate::schema::Role;
+use crate::term::{Bindings, Subject, Total, json};
 
-#[derive(Default)]
+/// The group that rows are being added to.
+struct Group {
+    key: Vec<Option<Vec<u8>>>,
+    totals: Vec<Total>,
+}
+
 pub(super) struct Output {
+    projection: Arc<Projection>,
+    bindings: Bindings<'static>,
     pub count: usize,
     /// About how large the reply is.
     pub bytes: usize,
     cells: Vec<u8>,
     packed: Vec<Column>,
+    group: Option<Group>,
+    /// Where rows of several partitions must be sorted together: each one's key and its cells.
+    unsorted: Vec<(Edge, Range<usize>)>,
 }
 
 impl Output {
-    pub fn push(&mut self, plan: &Select, row: &Row<'_>) {
-        match plan.shape {
-            Shape::Rows => {
-                plan.selected
-                    .iter()
-                    .for_each(|column| self.cells.put_bytes(row.value(*column).as_deref()));
-                (self.count, self.bytes) = (self.count + 1, self.cells.len());
-            }
-            Shape::Packed => match row.at {
-                Some((rows, at)) => self.push_packed(plan, row, rows, at..at + 1),
-                None => self.push_packed(plan, row, &Rows::with_len(1), 0..1),
-            },
-            Shape::Count => self.count += 1,
+    pub fn new(plan: &Select, bindings: &Bindings<'_>) -> Result<Self> {
+        let projection = if plan.projection.has_markers {
+            Arc::new(plan.projection.bind(bindings)?)
+        } else {
+            plan.projection.clone()
+        };
+        let bindings = Bindings { values: &[], now_ms: bindings.now_ms };
+        let (cells, packed, unsorted) = Default::default();
+        Ok(Self { projection, bindings, count: 0, bytes: 0, cells, packed, group: None, unsorted })
+    }
+
+    fn write(&mut self, plan: &Select, subject: Subject<'_>) -> Result<()> {
+        let mut values =
+            self.projection.selectors.iter().map(|term| term.evaluate_for(&self.bindings, subject));
+        if let Shape::Json(specs) = &plan.shape {
+            let members = specs.iter().zip(values).map(|(spec, value)| {
+                Ok((spec.name.as_str(), json::write(&spec.data_type, value?.as_deref())))
+            });
+            self.cells.put_bytes(Some(
+                json::object(members.collect::<Result<Vec<_>>>()?.into_iter()).as_bytes(),
+            ));
+        } else {
+            values
+                .try_for_each(|value| value.map(|value| self.cells.put_bytes(value.as_deref())))?;
         }
+        (self.count, self.bytes) = (self.count + 1, self.cells.len());
+        Ok(())
+    }
+
+    /// Adds a row to the result, or to the open group.
+    pub fn push(&mut self, plan: &Select, row: &Row<'_>) -> Result<()> {
+        let (subject, start) = (Subject { row: Some(row), totals: &[] }, self.cells.len());
+        if self.projection.is_grouped() {
+            let Projection { aggregates, group_by, .. } = &*self.projection;
+            let group = match &mut self.group {
+                Some(group) => group,
+                none => {
+                    let key = group_by.iter().flatten().map(|it| {
+                        Ok(it.evaluate_for(&self.bindings, subject)?.map(|it| it.to_vec()))
+                    });
+                    none.insert(Group {
+                        key: key.collect::<Result<_>>()?,
+                        totals: vec![Total::default(); aggregates.len()],
+                    })
+                }
+            };
+            for (aggregate, total) in aggregates.iter().zip(&mut group.totals) {
+                aggregate.add(
+                    total,
+                    aggregate.argument.evaluate_for(&self.bindings, subject)?.as_deref(),
+                )?;
+            }
+        } else if matches!(plan.shape, Shape::Packed) {
+            let no_row = Rows::with_len(1);
+            let (rows, at) = row.at.unwrap_or((&no_row, 0));
+            self.push_packed(plan, row, rows, at..at + 1);
+        } else {
+            self.write(plan, subject)?;
+            if plan.sort_width > 0 {
+                let key =
+                    row.at.into_iter().flat_map(|(rows, at)| rows.key(at).take(plan.sort_width));
+                self.unsorted.push((Edge::new(key, false), start..self.cells.len()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Whether a row of the open group's partition belongs to another group.
+    pub fn starts_group(&self, row: &Row<'_>) -> Result<bool> {
+        let (Some(group), Some(terms)) = (&self.group, &self.projection.group_by) else {
+            return Ok(false);
+        };
+        for (term, open) in terms.iter().zip(&group.key) {
+            if term
+                .evaluate_for(&self.bindings, Subject { row: Some(row), totals: &[] })?
+                .as_deref()
+                != open.as_deref()
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// Turns the open group into a result row, and says whether there was one.
+    pub fn close_group(&mut self, plan: &Select) -> Result<bool> {
+        let Some(group) = self.group.take() else { return Ok(false) };
+        let totals =
+            self.projection.aggregates.iter().zip(group.totals).map(|(it, total)| it.finish(total));
+        let totals = totals.collect::<Result<Vec<_>>>()?;
+        self.write(plan, Subject { row: None, totals: &totals }).map(|()| true)
     }
 
     /// Adds a run of one partition's rows at once, column by column.
@@ -45,8 +136,8 @@ impl Output {
         rows: &Rows,
         range: Range<usize>,
     ) {
-        self.packed.resize_with(plan.selected.len(), Column::default);
-        for (packed, at) in self.packed.iter_mut().zip(&plan.selected) {
+        self.packed.resize_with(plan.projection.columns.len(), Column::default);
+        for (packed, at) in self.packed.iter_mut().zip(&plan.projection.columns) {
             let (def, before) = (&plan.table.columns[*at], packed.len());
             if matches!(def.role, Role::Partition | Role::Static) || def.multi_cell {
                 for row in 0..range.len() {
@@ -68,16 +159,25 @@ impl Output {
         self.count += range.len();
     }
 
-    /// The number of result rows, and their cells.
-    pub fn finish(mut self, plan: &Select) -> (usize, Vec<u8>) {
-        match plan.shape {
-            Shape::Packed if self.count > 0 => {
-                let types = plan.selected.iter().map(|at| &plan.table.columns[*at].data_type);
-                self.cells.put_bytes(Some(&packed::encode(self.count, types.zip(&self.packed))));
-            }
-            Shape::Count => self.cells.put_bytes(Some(&(self.count as i64).to_be_bytes())),
-            _ => return (self.count, self.cells),
+    /// The number of result rows, at most `limit` where they must be sorted, and their cells.
+    pub fn finish(mut self, plan: &Select, limit: usize) -> Result<(usize, Vec<u8>)> {
+        if self.projection.is_one_total() {
+            let totals = vec![Total::default(); self.projection.aggregates.len()];
+            self.group.get_or_insert(Group { key: Vec::new(), totals });
+            self.close_group(plan)?;
+        } else if matches!(plan.shape, Shape::Packed) && self.count > 0 {
+            let types = plan.projection.columns.iter().map(|at| &plan.table.columns[*at].data_type);
+            self.cells.put_bytes(Some(&packed::encode(self.count, types.zip(&self.packed))));
+            self.count = 1;
+        } else if !self.unsorted.is_empty() {
+            self.unsorted.sort_by(|a, b| {
+                let order = a.0.compare(&plan.table.storage, &b.0);
+                if plan.reversed { order.reverse() } else { order }
+            });
+            self.unsorted.truncate(limit);
+            let cells = self.unsorted.iter().flat_map(|(_, range)| &self.cells[range.clone()]);
+            return Ok((self.unsorted.len(), cells.copied().collect()));
         }
-        (1, self.cells)
+        Ok((self.count, self.cells))
     }
 }

@@ -3,18 +3,19 @@
 use std::sync::Arc;
 
 use tidewell_protocol::response::ColumnSpec;
-use tidewell_protocol::{DataType, Result, invalid, require};
+use tidewell_protocol::{DataType, Result, require};
 
+use super::projection::Projection;
 use crate::restriction::Restrictions;
 use crate::schema::{Role, TableDef};
-use crate::syntax::ast::{self, Expression};
+use crate::syntax::ast;
 use crate::term::{Scope, Term};
 
-#[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Shape {
     Rows,
+    /// One JSON object a row, with these members.
+    Json(Vec<ColumnSpec>),
     Packed,
-    Count,
 }
 
 /// A planned SELECT.
@@ -24,8 +25,10 @@ pub struct Select {
     pub(crate) restrictions: Restrictions,
     pub(crate) columns: Arc<[ColumnSpec]>,
     pub(super) shape: Shape,
-    /// The selected columns' positions in the table.
-    pub(super) selected: Vec<usize>,
+    pub(super) projection: Arc<Projection>,
+    pub(super) is_distinct: bool,
+    /// How many clustering columns the rows of several partitions are sorted together by, if any.
+    pub(super) sort_width: usize,
     /// The cells whose values storage must decode.
     pub(super) cells: u64,
     /// Whether rows are read against storage's order.
@@ -41,10 +44,6 @@ impl Select {
         table: Arc<TableDef>,
         statement: &ast::Select,
     ) -> Result<Self> {
-        require!(
-            !statement.json && !statement.distinct && statement.group_by.is_empty(),
-            "JSON, DISTINCT and GROUP BY are not supported"
-        );
         let restrictions = Restrictions::analyze(scope, &statement.relations)?;
         let is_scan = restrictions.partition.is_empty();
         require!(
@@ -53,8 +52,36 @@ impl Select {
             "the query must read rows that it may not return; add ALLOW FILTERING if that is meant"
         );
 
-        let (shape, selected, columns) = selection(&table, statement)?;
-        let read = selected.iter().chain(restrictions.filters.iter().map(|filter| &filter.column));
+        let (projection, specs) =
+            scope.with_columns(|scope| Projection::plan(scope, statement, &restrictions))?;
+        let (shape, columns) = if statement.packed {
+            let are_columns = projection.selectors.iter().all(|it| matches!(it, Term::Column(_)));
+            require!(
+                are_columns && !statement.json && !projection.is_grouped(),
+                "PACKED takes only plain columns"
+            );
+            (Shape::Packed, vec![table.spec("packed", DataType::Blob)])
+        } else if statement.json {
+            (Shape::Json(specs), vec![table.spec("[json]", DataType::Text)])
+        } else {
+            (Shape::Rows, specs)
+        };
+        check_static_only(&table, statement, &projection, &restrictions)?;
+        let spans_partitions = restrictions.partition.iter().any(|choice| choice.is_list);
+        let last_ordered =
+            statement.order_by.last().filter(|_| spans_partitions && !statement.packed);
+        let sort_width = last_ordered.map_or(Ok(0), |(name, _)| {
+            table.position(name).map(|at| table.columns[at].index + 1)
+        })?;
+        require!(
+            sort_width == 0 || projection.group_by.is_none(),
+            "ORDER BY cannot go with both GROUP BY and IN on the partition key"
+        );
+
+        let read = projection
+            .columns
+            .iter()
+            .chain(restrictions.filters.iter().map(|filter| &filter.column));
         let cells = read
             .map(|at| &table.columns[*at])
             .filter(|it| it.role >= Role::Static && it.index < 64);
@@ -72,48 +99,52 @@ impl Select {
             table,
             restrictions,
             shape,
-            selected,
+            projection: Arc::new(projection),
+            is_distinct: statement.distinct,
+            sort_width,
         })
     }
 }
 
-fn selection(
+/// DISTINCT, and a query of only static columns, are about partitions and not their rows.
+fn check_static_only(
     table: &TableDef,
     statement: &ast::Select,
-) -> Result<(Shape, Vec<usize>, Vec<ColumnSpec>)> {
-    let (mut selected, mut specs) = (Vec::new(), Vec::new());
-    let all = table
-        .columns
-        .iter()
-        .map(|column| (Expression::Column(column.name.clone()), None))
-        .collect();
-    for (selector, alias) in
-        if statement.selectors.is_empty() { &all } else { &statement.selectors }
-    {
-        match selector {
-            Expression::Column(name) => {
-                let at = table.position(name)?;
-                selected.push(at);
-                specs.push(
-                    table.spec(alias.as_ref().unwrap_or(name), table.columns[at].data_type.clone()),
-                );
-            }
-            Expression::Call(name, none)
-                if name == "count" && none.is_empty() && statement.selectors.len() == 1 =>
-            {
-                return Ok((
-                    Shape::Count,
-                    selected,
-                    vec![table.spec(alias.as_ref().unwrap_or(name), DataType::Bigint)],
-                ));
-            }
-            _ => return Err(invalid!("only columns and count(*) can be selected")),
-        }
+    projection: &Projection,
+    restrictions: &Restrictions,
+) -> Result<()> {
+    let roles = || projection.columns.iter().map(|at| table.columns[*at].role);
+    let is_of_partition = |role| matches!(role, Role::Partition | Role::Static);
+    let is_static_only = roles().all(is_of_partition) && roles().any(|role| role == Role::Static);
+    require!(
+        !is_static_only || !restrictions.has_clustering(),
+        "only static columns are selected, so clustering columns cannot be restricted"
+    );
+    if statement.distinct {
+        let filtered = restrictions.filters.iter().map(|it| table.columns[it.column].role);
+        require!(
+            roles().chain(filtered).all(is_of_partition) && !restrictions.has_clustering(),
+            "DISTINCT takes only partition key and static columns"
+        );
+        let has_key = (0..table.partition_key().len()).all(|at| projection.columns.contains(&at));
+        require!(
+            has_key || !restrictions.partition.is_empty(),
+            "DISTINCT must select the whole partition key"
+        );
+        require!(
+            statement.per_partition_limit.is_none(),
+            "DISTINCT cannot go with PER PARTITION LIMIT"
+        );
+        require!(
+            projection.group_by.as_ref().is_none_or(Vec::is_empty),
+            "DISTINCT cannot be grouped by clustering columns"
+        );
     }
-    Ok(match statement.packed {
-        true => (Shape::Packed, selected, vec![table.spec("packed", DataType::Blob)]),
-        false => (Shape::Rows, selected, specs),
-    })
+    require!(
+        !projection.is_one_total() || statement.per_partition_limit.is_none(),
+        "aggregates need GROUP BY to go with PER PARTITION LIMIT"
+    );
+    Ok(())
 }
 
 /// Whether ORDER BY asks for the reverse of the table's own order.
@@ -129,15 +160,6 @@ fn is_reversed(
         !restrictions.partition.is_empty(),
         "ORDER BY needs = or IN on the whole partition key"
     );
-    require!(
-        statement.packed || restrictions.partition.iter().all(|choice| !choice.is_list),
-        "ORDER BY cannot go with IN on the partition key"
-    );
-    let fixed = restrictions
-        .prefix
-        .iter()
-        .flat_map(|it| std::iter::repeat_n(!it.is_list, it.tuple.unwrap_or(1)));
-    let fixed: Vec<bool> = fixed.collect();
     let (mut next, mut reversed) = (0, None);
     for (name, descending) in &statement.order_by {
         let column = &table.columns[table.position(name)?];
@@ -147,7 +169,7 @@ fn is_reversed(
         );
         require!(
             column.index >= next
-                && (next..column.index).all(|skipped| fixed.get(skipped) == Some(&true)),
+                && (next..column.index).all(|skipped| restrictions.fixes(table, table.partition_key().len() + skipped)),
             "ORDER BY must follow the order of the clustering columns"
         );
         next = column.index + 1;

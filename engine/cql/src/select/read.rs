@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use tidewell_protocol::request::Parameters;
 use tidewell_protocol::response::Page;
-use tidewell_protocol::{Result, invalid, require};
+use tidewell_protocol::{Error, Result, invalid, require};
 use tidewell_storage::{Edge, Group, PartitionKey, Reader, Rows, Selection, Slice};
 
 use super::output::Output;
@@ -30,6 +30,36 @@ enum Partitions {
     Scan(i64),
 }
 
+impl Partitions {
+    /// The partition that the page starts in, if there is one, and the rest.
+    fn start(
+        plan: &Select,
+        bindings: &Bindings<'_>,
+        resumed: Option<&Position>,
+    ) -> Result<(Option<PartitionKey>, Self)> {
+        let Select { table, restrictions, .. } = plan;
+        let tokens = restrictions.token_range(bindings)?;
+        let is_in_range = |key: &PartitionKey| {
+            tokens.is_some_and(|(first, last)| (first..=last).contains(&key.token()))
+        };
+        let (first, rest) = if restrictions.partition.is_empty() {
+            let first = tokens.map(|(first, _)| PartitionKey::token_start(table.storage.id, first));
+            let first = resumed.map_or(first, |it| Some(it.partition.clone()).filter(is_in_range));
+            (first, Self::Scan(tokens.map_or(i64::MIN, |(_, last)| last)))
+        } else {
+            let keys = restrictions.partitions(table, bindings)?.into_iter().filter(is_in_range);
+            let mut keys: Vec<_> =
+                keys.skip_while(|key| resumed.is_some_and(|it| it.partition != *key)).collect();
+            keys.reverse();
+            (keys.pop(), Self::Listed(keys))
+        };
+        if first.is_none() && resumed.is_some() {
+            return Err(Position::foreign());
+        }
+        Ok((first, rest))
+    }
+}
+
 /// A SELECT under way.
 pub struct Read {
     plan: Arc<Select>,
@@ -45,10 +75,14 @@ pub struct Read {
     is_exhausted: bool,
     turn_rows_left: usize,
     output: Output,
+    /// The whole query's LIMIT.
+    limit: usize,
+    /// What ended the read, if a selector could not be evaluated.
+    failure: Option<Error>,
 }
 
 fn limit(term: Option<&Term>, bindings: &Bindings<'_>) -> Result<usize> {
-    let limit = Term::amount(term, bindings, Err(invalid!("LIMIT cannot be null")))?;
+    let limit = Term::amount(term, bindings, || Err(invalid!("LIMIT cannot be null")))?;
     require!(limit.is_none_or(|limit| limit > 0), "LIMIT must be greater than zero");
     Ok(limit.map_or(usize::MAX, |limit| limit as usize))
 }
@@ -70,38 +104,29 @@ impl Read {
             .iter()
             .map(|it| it.bind(table, bindings))
             .collect::<Result<_>>()?;
-        let per_partition = limit(plan.per_partition_limit.as_ref(), bindings)?;
-        let rows_left = limit(plan.limit.as_ref(), bindings)?;
+        let per_partition =
+            if plan.is_distinct { 1 } else { limit(plan.per_partition_limit.as_ref(), bindings)? };
+        let limit = limit(plan.limit.as_ref(), bindings)?;
         let resumed =
             parameters.paging_state.map(|state| Position::decode(state, table)).transpose()?;
 
-        let tokens = restrictions.token_range(bindings)?;
-        let is_in_range = |key: &PartitionKey| {
-            tokens.is_some_and(|(first, last)| (first..=last).contains(&key.token()))
-        };
-        let (first, partitions) = if restrictions.partition.is_empty() {
-            let first = tokens.map(|(first, _)| PartitionKey::token_start(table.storage.id, first));
-            let first =
-                resumed.as_ref().map_or(first, |it| Some(it.partition.clone()).filter(is_in_range));
-            (first, Partitions::Scan(tokens.map_or(i64::MIN, |(_, last)| last)))
-        } else {
-            let keys = restrictions.partitions(table, bindings)?.into_iter().filter(is_in_range);
-            let mut keys: Vec<_> = keys
-                .skip_while(|key| resumed.as_ref().is_some_and(|it| it.partition != *key))
-                .collect();
-            keys.reverse();
-            (keys.pop(), Partitions::Listed(keys))
-        };
-        if first.is_none() && resumed.is_some() {
-            return Err(Position::foreign());
-        }
+        let (first, partitions) = Partitions::start(&plan, bindings, resumed.as_ref())?;
 
+        let is_whole = plan.projection.is_one_total() || plan.sort_width > 0;
+        require!(
+            plan.sort_width == 0 || parameters.page_size.is_none_or(|size| size >= limit),
+            "ORDER BY with IN on the partition key cannot be paged; turn paging off, or give a LIMIT within one page"
+        );
         let page_rows = match plan.shape {
-            Shape::Count => None,
             Shape::Packed => Some(parameters.page_size.unwrap_or(usize::MAX).min(packed::ROWS_MAX)),
-            Shape::Rows => parameters.page_size,
+            _ => parameters.page_size.filter(|_| !is_whole),
         };
-        let rows_left = if plan.shape == Shape::Count { usize::MAX } else { rows_left };
+        let rows_left = if is_whole { usize::MAX } else { limit };
+        let per_partition = if plan.sort_width > 0 && !plan.projection.is_grouped() {
+            per_partition.min(limit)
+        } else {
+            per_partition
+        };
         let is_exhausted = first.is_none();
         let partition = first.unwrap_or_default();
         let position = resumed.unwrap_or(Position {
@@ -110,7 +135,7 @@ impl Read {
             rows_left,
             partition_rows_left: per_partition,
         });
-        let (skip_metadata, output) = (parameters.skip_metadata, Output::default());
+        let (skip_metadata, output) = (parameters.skip_metadata, Output::new(&plan, bindings)?);
         Ok(Self {
             plan,
             partitions,
@@ -123,13 +148,19 @@ impl Read {
             is_exhausted,
             turn_rows_left: 0,
             output,
+            limit,
+            failure: None,
         })
     }
 
     fn page_rows_left(&self) -> usize {
         let bytes_max = if self.page_rows.is_some() { PAGE_BYTES } else { UNPAGED_BYTES_MAX };
         let rows = self.page_rows.unwrap_or(usize::MAX).saturating_sub(self.output.count);
-        if self.output.bytes < bytes_max { rows.min(self.position.rows_left) } else { 0 }
+        if self.output.bytes < bytes_max && self.failure.is_none() {
+            rows.min(self.position.rows_left)
+        } else {
+            0
+        }
     }
 
     /// The rows that the current partition may still add.
@@ -250,6 +281,9 @@ impl Read {
             self.position.edge = Some(Edge::new([], !plan.reversed));
         }
         let is_done = !is_paused || self.position.partition_rows_left == 0;
+        if is_done && plan.projection.group_by.is_some() {
+            self.failure = self.failure.take().or(self.close_group(&plan).err());
+        }
         // A full page must end on a key that exists, since the next page starts from it.
         Ok(is_done
             && (self.page_rows_left() > 0 || matches!(self.partitions, Partitions::Listed(_))))
@@ -260,11 +294,30 @@ impl Read {
         self.position.partition_rows_left -= rows;
     }
 
-    fn offer(&mut self, plan: &Select, row: &Row<'_>) {
-        if self.filters.iter().all(|filter| filter.accepts(row)) {
-            self.output.push(plan, row);
-            self.count(1);
+    fn close_group(&mut self, plan: &Select) -> Result<()> {
+        self.output.close_group(plan).map(|was_open| self.count(was_open.into()))
+    }
+
+    /// Returns false if the row must wait for the next page, because it starts a group.
+    fn offer(&mut self, plan: &Select, row: &Row<'_>) -> bool {
+        if !self.filters.iter().all(|filter| filter.accepts(row)) {
+            return true;
         }
+        let mut take = || {
+            if self.output.starts_group(row)? {
+                self.close_group(plan)?;
+                if self.room() == 0 {
+                    return Ok(false);
+                }
+            }
+            self.output.push(plan, row)?;
+            self.count(plan.projection.group_by.is_none().into());
+            Ok(true)
+        };
+        take().unwrap_or_else(|error| {
+            self.failure = Some(error);
+            false
+        })
     }
 
     /// Takes what it can of a run of rows, and notes how far it got.
@@ -278,7 +331,7 @@ impl Read {
         let nth =
             |count: usize| if plan.reversed { range.end - 1 - count } else { range.start + count };
         let mut taken = 0;
-        if plan.shape == Shape::Packed
+        if matches!(plan.shape, Shape::Packed)
             && self.filters.is_empty()
             && rows.value_bytes(range.clone()) < PAGE_BYTES
         {
@@ -287,11 +340,12 @@ impl Read {
             self.output.push_packed(plan, partition, rows, start..start + taken);
             self.count(taken);
         }
-        while taken < range.len() && self.room() > 0 {
-            self.offer(plan, &Row { at: Some((rows, nth(taken))), ..*partition });
+        let mut is_refused = false;
+        while taken < range.len() && self.room() > 0 && !is_refused {
+            is_refused = !self.offer(plan, &Row { at: Some((rows, nth(taken))), ..*partition });
             taken += 1;
         }
-        self.position.edge = Some(Edge::new(rows.key(nth(taken - 1)), !plan.reversed));
+        self.position.edge = Some(Edge::new(rows.key(nth(taken - 1)), plan.reversed == is_refused));
         self.turn_rows_left = self.turn_rows_left.saturating_sub(taken);
         if self.room() > 0 && self.turn_rows_left > 0 {
             ControlFlow::Continue(())
@@ -302,13 +356,14 @@ impl Read {
 
     /// The page, once [`Self::next_group`] is `None`.
     pub fn finish(self) -> Result<Page> {
+        self.failure.map_or(Ok(()), Err)?;
         let has_more = !self.is_exhausted && self.position.rows_left > 0;
         require!(
             !has_more || self.page_rows.is_some(),
             "the result is past {UNPAGED_BYTES_MAX} bytes; ask for it in pages"
         );
         let paging_state = has_more.then(|| self.position.encode(&self.plan.table));
-        let (count, cells) = self.output.finish(&self.plan);
+        let (count, cells) = self.output.finish(&self.plan, self.limit)?;
         Ok(Page {
             columns: self.plan.columns.clone(),
             skip_metadata: self.skip_metadata,

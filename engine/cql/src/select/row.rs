@@ -1,8 +1,10 @@
 //! One row as CQL sees it, over storage's columns.
 
-use tidewell_storage::{Cell, PartitionKey, Plane, Rows};
+use tidewell_protocol::wire::Put;
+use tidewell_storage::{Cell, Element, PartitionKey, Plane, Rows};
 
 use crate::cells::{Bytes, from_cell};
+use crate::collection;
 use crate::schema::{Role, TableDef};
 
 #[derive(Clone, Copy)]
@@ -36,7 +38,31 @@ impl<'a> Row<'a> {
             Role::Partition => {
                 self.key.parts(self.table.partition_key().len()).nth(def.index).map(Bytes::Borrowed)
             }
+            _ if def.multi_cell => {
+                collection::serialize(&def.data_type, self.cell(column, Plane::Value).bytes()?)
+                    .map(Bytes::Owned)
+            }
             _ => from_cell(&def.data_type, self.cell(column, Plane::Value)),
         }
+    }
+
+    /// A column's WRITETIME or TTL; for a collection that is not frozen, a list of its elements'.
+    pub fn life(&self, column: usize, plane: Plane, now_ms: i64) -> Option<Bytes<'static>> {
+        let spell = |number: Option<i64>| match plane {
+            Plane::Expiry => Some(Bytes::word((number? / 1000 - now_ms / 1000) as u64, 4)),
+            _ => Some(Bytes::word(number? as u64, 8)),
+        };
+        if !self.table.columns[column].multi_cell {
+            return spell(self.cell(column, plane).signed());
+        }
+        let elements = Element::all(self.cell(column, Plane::Value).bytes()?);
+        let mut list = Vec::new();
+        list.put_int(elements.clone().count() as i32);
+        elements.for_each(|it| {
+            list.put_bytes(
+                spell(if plane == Plane::Expiry { it.expiry } else { Some(it.stamp) }).as_deref(),
+            )
+        });
+        Some(Bytes::Owned(list))
     }
 }

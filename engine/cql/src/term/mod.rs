@@ -1,17 +1,30 @@
 //! Expressions with their types settled, ready to be evaluated many times.
 
+mod access;
+mod aggregate;
+mod calendar;
+mod function;
+pub(crate) mod json;
 mod literal;
+mod number;
 mod resolve;
+mod spelling;
 mod time_text;
 
+use std::sync::Arc;
+
+pub(crate) use aggregate::{Aggregate, Total};
 pub(crate) use literal::parse_hex;
 pub(crate) use resolve::Scope;
+pub(crate) use spelling::label;
 use tidewell_protocol::value;
 use tidewell_protocol::wire::{Bound, Put};
 use tidewell_protocol::{DataType, Result, invalid, require};
+use tidewell_storage::Plane;
 pub(crate) use time_text::is_duration;
 
 use crate::cells::Bytes;
+use crate::select::Row;
 
 /// What a statement is run with.
 #[derive(Clone, Copy)]
@@ -22,15 +35,45 @@ pub struct Bindings<'a> {
     pub now_ms: i64,
 }
 
-#[derive(Debug, Clone)]
+/// What the columns and aggregates in a term stand for.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Subject<'a> {
+    pub row: Option<&'a Row<'a>>,
+    pub totals: &'a [Option<Vec<u8>>],
+}
+
+/// From the arguments, and the time in milliseconds, to the result.
+pub(crate) type Function =
+    Arc<dyn Fn(&[Option<Bytes<'_>>], i64) -> Result<Option<Vec<u8>>> + Send + Sync>;
+
+#[derive(Clone)]
 pub(crate) enum Term {
     Constant(Option<Vec<u8>>),
     Marker(usize),
     /// A collection, tuple or user type from its parts; a map's keys and values take turns.
     Build(DataType, Vec<Term>),
+    Call(Function, Vec<Term>),
+    /// A column by its position in the table.
+    Column(usize),
+    /// A column's WRITETIME or TTL.
+    Life(usize, Plane),
+    /// The result of one of the statement's aggregates.
+    Total(usize),
 }
 
 impl Term {
+    /// A function that gives null if any argument is null.
+    fn strict(
+        arguments: Vec<Self>,
+        function: impl Fn(&[&[u8]]) -> Result<Option<Vec<u8>>> + Send + Sync + 'static,
+    ) -> Self {
+        let function = move |values: &[Option<Bytes<'_>>], _| {
+            let values: Option<Vec<_>> = values.iter().map(Option::as_deref).collect();
+            values.map_or(Ok(None), |values| function(&values))
+        };
+        Self::Call(Arc::new(function), arguments)
+    }
+
     pub fn is_unset(&self, bindings: &Bindings<'_>) -> bool {
         matches!(self, Self::Marker(at) if bindings.values[*at] == Bound::Unset)
     }
@@ -38,19 +81,40 @@ impl Term {
     /// The value, where unset is an error; callers that allow it ask [`Self::is_unset`] first.
     #[inline]
     pub fn evaluate<'a>(&'a self, bindings: &Bindings<'a>) -> Result<Option<Bytes<'a>>> {
-        match self {
-            Self::Constant(value) => Ok(value.as_deref().map(Bytes::Borrowed)),
+        self.evaluate_for(bindings, Subject::default())
+    }
+
+    #[inline]
+    pub fn evaluate_for<'a>(
+        &'a self,
+        bindings: &Bindings<'a>,
+        subject: Subject<'a>,
+    ) -> Result<Option<Bytes<'a>>> {
+        let all = |parts: &'a [Self]| {
+            parts
+                .iter()
+                .map(|part| part.evaluate_for(bindings, subject))
+                .collect::<Result<Vec<_>>>()
+        };
+        Ok(match self {
+            Self::Constant(value) => value.as_deref().map(Bytes::Borrowed),
             Self::Marker(at) => match bindings.values[*at] {
-                Bound::Bytes(bytes) => Ok(Some(Bytes::Borrowed(bytes))),
-                Bound::Null => Ok(None),
-                Bound::Unset => Err(invalid!("bind marker {} cannot be left unset", at + 1)),
+                Bound::Bytes(bytes) => Some(Bytes::Borrowed(bytes)),
+                Bound::Null => None,
+                Bound::Unset => {
+                    return Err(invalid!("bind marker {} cannot be left unset", at + 1));
+                }
             },
-            Self::Build(data_type, parts) => {
-                let parts =
-                    parts.iter().map(|part| part.evaluate(bindings)).collect::<Result<_>>()?;
-                build(data_type, parts).map(|bytes| Some(Bytes::Owned(bytes)))
+            Self::Build(data_type, parts) => Some(Bytes::Owned(build(data_type, all(parts)?)?)),
+            Self::Call(function, arguments) => {
+                function(&all(arguments)?, bindings.now_ms)?.map(Bytes::Owned)
             }
-        }
+            Self::Column(column) => subject.row.and_then(|row| row.value(*column)),
+            Self::Life(column, plane) => {
+                subject.row.and_then(|row| row.life(*column, *plane, bindings.now_ms))
+            }
+            Self::Total(at) => subject.totals[*at].as_deref().map(Bytes::Borrowed),
+        })
     }
 
     /// The value, where null is an error too.
@@ -59,14 +123,25 @@ impl Term {
         self.evaluate(bindings)?.ok_or_else(|| invalid!("{name} cannot be null"))
     }
 
-    /// A LIMIT, TTL or TIMESTAMP; `None` if it is unset.
+    /// A LIMIT, TTL or TIMESTAMP; `None` if it is unset. `null` says what null stands for.
     pub fn amount(
         term: Option<&Self>,
         bindings: &Bindings<'_>,
-        null: Result<i64>,
+        null: impl FnOnce() -> Result<i64>,
     ) -> Result<Option<i64>> {
         let Some(term) = term.filter(|term| !term.is_unset(bindings)) else { return Ok(None) };
-        term.evaluate(bindings)?.map_or(null, |bytes| Ok(value::integer(&bytes))).map(Some)
+        term.evaluate(bindings)?.map_or_else(null, |bytes| Ok(value::integer(&bytes))).map(Some)
+    }
+
+    /// Calls `visit` on the term and all terms in it, outermost first.
+    pub fn walk(&mut self, visit: &mut impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        visit(self)?;
+        match self {
+            Self::Build(_, parts) | Self::Call(_, parts) => {
+                parts.iter_mut().try_for_each(|part| part.walk(visit))
+            }
+            _ => Ok(()),
+        }
     }
 }
 
@@ -91,4 +166,18 @@ pub(crate) fn build(data_type: &DataType, parts: Vec<Option<Bytes<'_>>>) -> Resu
         1 => value::collection(items.iter().map(|item| item[0])),
         _ => value::map(items.iter().map(|item| (item[0], item[1]))),
     })
+}
+
+/// A client's set or map may be in any order; stored and compared, it must be sorted.
+pub(crate) fn in_order<'a>(data_type: &DataType, value: Bytes<'a>) -> Result<Bytes<'a>> {
+    let (stride, key) = match data_type {
+        DataType::Set(key) => (1, key),
+        DataType::Map(key, _) => (2, key),
+        _ => return Ok(value),
+    };
+    if value::elements(&value).step_by(stride).is_sorted_by(|a, b| key.compare(a, b).is_lt()) {
+        return Ok(value);
+    }
+    build(data_type, value::elements(&value).map(|part| Some(Bytes::Borrowed(part))).collect())
+        .map(Bytes::Owned)
 }

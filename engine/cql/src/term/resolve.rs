@@ -3,20 +3,74 @@
 use tidewell_protocol::response::ColumnSpec;
 use tidewell_protocol::{DataType, Result, invalid, require};
 
-use super::{Term, literal};
-use crate::schema::TableDef;
-use crate::syntax::ast::Expression;
+use super::{Aggregate, Term, in_order, label, literal};
+use crate::cells::Bytes;
+use crate::schema::{Keyspace, TableDef};
+use crate::syntax::ast::{Expression, Literal, TypeName};
 
 /// What the names in one statement mean.
 pub(crate) struct Scope<'a> {
+    pub keyspace: &'a Keyspace,
     pub table: &'a TableDef,
     /// By position in the text.
     pub markers: &'a mut Vec<Option<ColumnSpec>>,
+    /// Whether the clause being read may name columns.
+    pub has_columns: bool,
+    /// The aggregates met so far, where the clause may have any.
+    pub aggregates: Option<Vec<Aggregate>>,
 }
 
-impl Scope<'_> {
+/// Whether every value of one type is also a value of the other.
+fn fits(from: &DataType, to: &DataType) -> bool {
+    use DataType::*;
+    from == to
+        || matches!(
+            (from, to),
+            (_, Blob)
+                | (Ascii | Enum(_), Text)
+                | (Timeuuid, Uuid)
+                | (Bigint | Timestamp | Counter, Bigint | Timestamp | Counter)
+                | (Int | Bigint, Varint)
+        )
+}
+
+impl<'a> Scope<'a> {
+    pub fn new(
+        keyspace: &'a Keyspace,
+        table: &'a TableDef,
+        markers: &'a mut Vec<Option<ColumnSpec>>,
+    ) -> Self {
+        Self { keyspace, table, markers, has_columns: false, aggregates: None }
+    }
+
+    /// Runs `read` on a clause that may name columns.
+    pub fn with_columns<T>(&mut self, read: impl FnOnce(&mut Self) -> T) -> T {
+        self.has_columns = true;
+        let result = read(self);
+        self.has_columns = false;
+        result
+    }
+
     /// An expression as a value of a known type. `receiver` names it in errors and in metadata.
     pub fn term(
+        &mut self,
+        expression: &Expression,
+        data_type: &DataType,
+        receiver: &str,
+    ) -> Result<Term> {
+        let term = self.unsorted(expression, data_type, receiver)?;
+        if !matches!((&term, data_type), (Term::Marker(_), DataType::Set(_) | DataType::Map(..))) {
+            return Ok(term);
+        }
+        let data_type = data_type.clone();
+        Ok(Term::strict(vec![term], move |it| {
+            in_order(&data_type, Bytes::Borrowed(it[0])).map(|it| Some(it.to_vec()))
+        }))
+    }
+
+    /// The same, but a marker stays a bare marker: it can be left unset, and its set or map is in
+    /// whatever order the client sent.
+    pub fn unsorted(
         &mut self,
         expression: &Expression,
         data_type: &DataType,
@@ -62,9 +116,28 @@ impl Scope<'_> {
             (Expression::Tuple(items), _) if items.len() == 1 => {
                 return self.term(&items[0], data_type, receiver);
             }
-            (Expression::Call(name, _), _) => return Err(invalid!("unknown function {name}")),
+            (Expression::Fields(given), DataType::User(user)) => {
+                for (name, _) in given {
+                    require!(
+                        user.fields.iter().any(|field| field.0 == *name),
+                        "{data_type} has no field {name}"
+                    );
+                }
+                let fields = user.fields.iter().map(|(name, field)| {
+                    match given.iter().rfind(|it| it.0 == *name) {
+                        Some((_, value)) => self.term(value, field, &format!("{receiver}.{name}")),
+                        None => Ok(Term::Constant(None)),
+                    }
+                });
+                fields.collect()
+            }
             _ => {
-                return Err(invalid!("invalid value for {receiver}, which is of type {data_type}"));
+                let (term, found) = self.typed(expression, Some(data_type))?;
+                require!(
+                    fits(&found, data_type),
+                    "{receiver} is of type {data_type}, but its value of type {found}"
+                );
+                return Ok(term);
             }
         };
         Ok(Term::Build(data_type.clone(), parts?))
@@ -79,4 +152,72 @@ impl Scope<'_> {
     ) -> Result<Option<Term>> {
         expression.map(|expression| self.term(expression, data_type, receiver)).transpose()
     }
+
+    pub(super) fn named_type(&self, name: &TypeName) -> Result<DataType> {
+        self.keyspace.resolve_type(&self.table.keyspace, name).map(|(data_type, _)| data_type)
+    }
+
+    /// An expression with its own type. Where it has none, as a marker has none, `wanted` is used.
+    pub fn typed(
+        &mut self,
+        expression: &Expression,
+        wanted: Option<&DataType>,
+    ) -> Result<(Term, DataType)> {
+        let data_type = match expression {
+            Expression::Column(name) => {
+                require!(self.has_columns, "the column {name} cannot be used as a value here");
+                let at = self.table.position(name)?;
+                return Ok((Term::Column(at), self.table.columns[at].data_type.clone()));
+            }
+            Expression::Call(name, arguments) => return self.call(name, arguments, wanted),
+            Expression::Cast(value, type_name) => return self.cast(value, type_name),
+            Expression::Field(..) | Expression::Element(..) | Expression::Range(..) => {
+                return self.access(expression);
+            }
+            Expression::Hint(type_name, value) => {
+                let data_type = self.named_type(type_name)?;
+                return Ok((self.term(value, &data_type, &label(expression))?, data_type));
+            }
+            Expression::Tuple(items) if items.len() == 1 => return self.typed(&items[0], wanted),
+            Expression::Tuple(items) | Expression::List(items) | Expression::Set(items)
+                if !items.is_empty() =>
+            {
+                let typed =
+                    items.iter().map(|item| self.typed(item, None)).collect::<Result<Vec<_>>>()?;
+                let (terms, types): (Vec<_>, Vec<_>) = typed.into_iter().unzip();
+                let is_uniform = types.iter().all(|it| *it == types[0]);
+                let data_type = match expression {
+                    Expression::Tuple(_) => DataType::Tuple(types.into()),
+                    _ if !is_uniform => {
+                        return Err(invalid!("a collection's elements must be of one type"));
+                    }
+                    Expression::List(_) => DataType::List(types[0].clone().into()),
+                    _ => DataType::Set(types[0].clone().into()),
+                };
+                return Ok((Term::Build(data_type.clone(), terms), data_type));
+            }
+            Expression::Literal(literal) => natural_type(literal).or(wanted.cloned()),
+            Expression::Marker(..) => wanted.cloned(),
+            _ => None,
+        };
+        let data_type = data_type
+            .ok_or_else(|| invalid!("{} is not of a type that fits here", label(expression)))?;
+        Ok((self.term(expression, &data_type, &label(expression))?, data_type))
+    }
+}
+
+fn natural_type(literal: &Literal) -> Option<DataType> {
+    Some(match literal {
+        Literal::Null => return None,
+        Literal::Boolean(_) => DataType::Boolean,
+        Literal::Integer(it) if it.parse::<i32>().is_ok() => DataType::Int,
+        Literal::Integer(it) if it.parse::<i64>().is_ok() => DataType::Bigint,
+        Literal::Integer(_) => DataType::Varint,
+        Literal::Float(_) => DataType::Double,
+        Literal::Text(_) => DataType::Text,
+        Literal::Blob(_) => DataType::Blob,
+        Literal::Uuid(it) if it.get_version_num() == 1 => DataType::Timeuuid,
+        Literal::Uuid(_) => DataType::Uuid,
+        Literal::Duration(_) => DataType::Duration,
+    })
 }

@@ -128,6 +128,19 @@ pub(super) fn duration(text: &str) -> Option<[i64; 3]> {
     Some(parts)
 }
 
+/// A duration in the form `1h30m`.
+pub(super) fn duration_text(parts: [i64; 3]) -> String {
+    let mut text = String::from(if parts.iter().any(|part| *part < 0) { "-" } else { "" });
+    let mut left = parts.map(i64::unsigned_abs);
+    for (unit, part, size) in UNITS.into_iter().filter(|unit| unit.0 != "w") {
+        if left[part] >= size as u64 {
+            text += &format!("{}{unit}", left[part] / size as u64);
+            left[part] %= size as u64;
+        }
+    }
+    text
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

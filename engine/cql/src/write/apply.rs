@@ -1,232 +1,226 @@
-//! Binds writes' values, and gathers them into one mutation.
+//! Binds the statements of one request, and gathers them into one mutation.
+
+use std::sync::Arc;
 
 use smallvec::SmallVec;
+use tidewell_protocol::request::BatchKind;
+use tidewell_protocol::response::Response;
 use tidewell_protocol::{Result, invalid, require};
-use tidewell_storage::{Cell, MARKER, Mutation, OwnedCell, Plane, Rows, Slice, Tombstone};
+use tidewell_storage::{
+    Cell, Mutation, OwnedCell, PartitionKey, Slice, Tombstone, Upsert, WriteOrder,
+};
 
-use super::plan::{Assignment, Change, split_key};
-use super::{Batch, Write, packed_insert};
+use super::assignment::Assignment;
+use super::condition::{Condition, Verdict};
+use super::plan::{Change, from_json, split_key};
+use super::row::{RowWriter, Target, Times};
+use super::{Batch, FeedPosition, Lookup, Snapshot, Write, packed_insert};
 use crate::cells::{Bytes, to_cell};
 use crate::restriction::{Restrictions, partition_key};
-use crate::schema::{Role, TTL_SECONDS_MAX, TableDef};
+use crate::schema::{TTL_SECONDS_MAX, TableDef};
 use crate::term::{Bindings, Term};
 
 const CLUSTERING_BYTES_MAX: usize = u16::MAX as usize;
 
-/// What a statement puts on every cell that it writes.
-#[derive(Clone, Copy)]
-pub(super) struct Times {
-    pub stamp: Cell<'static>,
-    pub expiry: Cell<'static>,
-    now_ms: i64,
+/// Writes that are ready for the log.
+#[derive(Default)]
+pub struct Commit {
+    mutation: Mutation,
+    feed: Vec<Upsert>,
 }
 
-impl Times {
-    fn put(&self, rows: &mut Rows, index: usize, value: Cell<'_>) {
-        rows.put(Plane::Value, index, value);
-        rows.put(Plane::Stamp, index, self.stamp);
-        rows.put(
-            Plane::Expiry,
-            index,
-            if value == Cell::Null { Cell::integer(self.now_ms) } else { self.expiry },
-        );
+impl Commit {
+    /// The mutation, with its feed rows at the next positions. For a feed to be in log order, the
+    /// caller must hand it to storage before it lets go of `position`.
+    pub fn positioned(mut self, position: &mut FeedPosition, now_ms: impl Fn() -> i64) -> Mutation {
+        for mut upsert in self.feed {
+            position.assign(&mut upsert, now_ms());
+            self.mutation.push(upsert);
+        }
+        self.mutation
     }
+}
+
+/// What a request's writes come to.
+pub enum Outcome {
+    /// What to store, and what to answer once it is stored.
+    Ready(Commit, Response),
+    /// The writes must be bound again, with these rows in their [`Snapshot`].
+    Needs(Vec<Lookup>),
 }
 
 /// The writes of one request. After an error it must be thrown away.
 pub struct Writes {
-    mutation: Mutation,
+    rows: RowWriter,
     /// For statements that give none.
     timestamp: i64,
-}
-
-/// The row that cells go to.
-struct Target<'a, 'k> {
-    table: &'a TableDef,
-    partition: &'a [&'k [u8]],
-    /// `None` where only static cells are written.
-    clustering: Option<&'a [Cell<'k>]>,
-    has_marker: bool,
+    has_own_timestamp: bool,
+    batch: Option<BatchKind>,
+    /// Whether there were writes to counters, and to other tables.
+    has_counters: [bool; 2],
+    verdict: Option<Verdict>,
 }
 
 impl Writes {
-    /// No writes yet, and the request's timestamp in microseconds.
-    pub fn new(timestamp: i64) -> Self {
-        Self { mutation: Mutation::default(), timestamp }
+    /// No writes yet. `timestamp` is the request's, in microseconds, and `batch` its kind if it is
+    /// a BATCH message.
+    pub fn new(timestamp: i64, batch: Option<BatchKind>, snapshot: Snapshot) -> Self {
+        let mut rows = RowWriter::default();
+        rows.snapshot = snapshot;
+        Self {
+            rows,
+            timestamp,
+            has_own_timestamp: false,
+            batch,
+            has_counters: [false; 2],
+            verdict: None,
+        }
     }
 
     /// All that was added, as one.
-    pub fn finish(self) -> Mutation {
-        self.mutation
+    pub fn finish(self) -> Result<Outcome> {
+        let ([counters, others], RowWriter { mutation, feed, snapshot, .. }) =
+            (self.has_counters, self.rows);
+        require!(
+            !(counters && others),
+            "counters and other columns cannot be written in one batch"
+        );
+        require!(
+            !(counters && self.batch == Some(BatchKind::Logged)),
+            "counters go in a COUNTER or UNLOGGED batch"
+        );
+        require!(
+            !(others && self.batch == Some(BatchKind::Counter)),
+            "a COUNTER batch takes only counters"
+        );
+        require!(
+            !(self.has_own_timestamp && (counters || self.verdict.is_some())),
+            "counters and conditions cannot go with USING TIMESTAMP"
+        );
+        if let Some(Verdict { partition, .. }) = &self.verdict {
+            // A table's static cells have the id after its own.
+            let is_inside = |key: PartitionKey| {
+                key == *partition || key == partition.in_table(partition.table() + 1)
+            };
+            require!(
+                mutation.partitions().all(is_inside),
+                "a batch with conditions must keep to one partition"
+            );
+        }
+        if !snapshot.is_complete() {
+            return Ok(Outcome::Needs(snapshot.missing));
+        }
+        let is_applied = self.verdict.as_ref().is_none_or(|verdict| verdict.is_applied);
+        let response = self
+            .verdict
+            .map_or(Response::Void, |it| Response::Rows(it.into_page(self.batch.is_some())));
+        Ok(Outcome::Ready(
+            if is_applied { Commit { mutation, feed: feed.upserts } } else { Commit::default() },
+            response,
+        ))
     }
 
-    /// Adds a row that the server has made up, from its columns' names and serialized values.
-    pub fn add_row(&mut self, table: &TableDef, row: &[(&str, Vec<u8>)]) -> Result<()> {
-        let terms = row
-            .iter()
-            .map(|(name, value)| Ok((table.position(name)?, Term::Constant(Some(value.clone())))));
-        let (key, assignments) = split_key(table, terms.collect::<Result<_>>()?);
-        let times = Times { stamp: Cell::integer(self.timestamp), expiry: Cell::Absent, now_ms: 0 };
-        self.insert(table, &key, &assignments, times, &Bindings { values: &[], now_ms: 0 })
+    /// The mutation for rows that the server has made up, each from its columns' names and
+    /// serialized values.
+    pub fn made_up(table: &TableDef, rows: &[Vec<(&str, Vec<u8>)>]) -> Result<Mutation> {
+        let mut writes = Self::new(0, None, Snapshot::default());
+        let (times, bindings) = (
+            Times { stamp: Cell::integer(0), ttl_seconds: 0, now_ms: 0 },
+            Bindings { values: &[], now_ms: 0 },
+        );
+        for row in rows {
+            let given = row.iter().map(|(name, value)| {
+                Ok(Assignment::set(table.position(name)?, Term::Constant(Some(value.clone()))))
+            });
+            let (key, assignments) = split_key(table, given.collect::<Result<_>>()?)?;
+            with_key(table, &key, &bindings, |target| {
+                writes.rows.put(target, true, &assignments, times, &bindings)
+            })?;
+        }
+        Ok(writes.rows.mutation)
     }
 
-    /// Adds a batch's statements.
+    /// Adds the statements of a BEGIN BATCH.
     pub fn add_batch(&mut self, batch: &Batch, bindings: &Bindings<'_>) -> Result<()> {
+        self.batch = Some(batch.kind);
         self.timestamp = self.stamp(batch.timestamp.as_ref(), bindings)?;
         batch.writes.iter().try_for_each(|write| self.add(write, bindings))
     }
 
-    fn stamp(&self, term: Option<&Term>, bindings: &Bindings<'_>) -> Result<i64> {
-        let Some(term) = term else { return Ok(self.timestamp) };
-        let stamp =
-            Term::amount(Some(term), bindings, Err(invalid!("the timestamp cannot be null")))?;
+    fn stamp(&mut self, term: Option<&Term>, bindings: &Bindings<'_>) -> Result<i64> {
+        self.has_own_timestamp |= term.is_some();
+        let stamp = Term::amount(term, bindings, || Err(invalid!("the timestamp cannot be null")))?;
+        require!(stamp != Some(i64::MIN), "the timestamp is out of range");
         Ok(stamp.unwrap_or(self.timestamp))
     }
 
-    fn times(&self, write: &Write, bindings: &Bindings<'_>) -> Result<Times> {
-        let ttl = Term::amount(write.ttl.as_ref(), bindings, Ok(0))?
+    fn times(&mut self, write: &Write, bindings: &Bindings<'_>) -> Result<Times> {
+        let ttl_seconds = Term::amount(write.ttl.as_ref(), bindings, || Ok(0))?
             .unwrap_or(write.table.default_ttl_seconds);
         require!(
-            (0..=TTL_SECONDS_MAX).contains(&ttl),
-            "a TTL is 0 to {TTL_SECONDS_MAX} seconds, not {ttl}"
+            (0..=TTL_SECONDS_MAX).contains(&ttl_seconds),
+            "a TTL is 0 to {TTL_SECONDS_MAX} seconds, not {ttl_seconds}"
         );
-        let now_ms = bindings.now_ms;
-        // Expiry falls on a whole second, as in Cassandra, which also makes it cheap to store.
-        let expiry = if ttl == 0 {
-            Cell::Absent
-        } else {
-            Cell::integer((now_ms.div_euclid(1000) + ttl) * 1000)
-        };
         let stamp = match write.table.storage.write_order {
-            tidewell_storage::WriteOrder::Timestamp => {
-                Cell::integer(self.stamp(write.timestamp.as_ref(), bindings)?)
-            }
-            tidewell_storage::WriteOrder::Log => Cell::Absent,
+            WriteOrder::Timestamp => Cell::integer(self.stamp(write.timestamp.as_ref(), bindings)?),
+            WriteOrder::Log => Cell::Absent,
         };
-        Ok(Times { stamp, expiry, now_ms })
+        Ok(Times { stamp, ttl_seconds, now_ms: bindings.now_ms })
     }
 
     /// Adds a statement.
     pub fn add(&mut self, write: &Write, bindings: &Bindings<'_>) -> Result<()> {
         let (table, times) = (&*write.table, self.times(write, bindings)?);
+        self.has_counters[usize::from(!write.is_counter)] = true;
+        let mut put = |target: &Target<'_, '_>, is_insert, assignments: &[Assignment]| {
+            self.check(&write.table, write.condition.as_ref(), target, bindings)?;
+            self.rows.put(target, is_insert, assignments, times, bindings)
+        };
         match &write.change {
             Change::Insert(key, assignments) => {
-                self.insert(table, key, assignments, times, bindings)
+                with_key(table, key, bindings, |target| put(target, true, assignments))
             }
-            Change::Packed(columns, frame) => {
-                let upsert = packed_insert::upsert(
-                    table,
-                    columns,
-                    &frame.required(bindings, "the frame")?,
-                    times,
-                )?;
-                if !upsert.rows.is_empty() {
-                    self.mutation.push(upsert);
-                }
-                Ok(())
+            Change::InsertJson(json, default_unset) => {
+                let json = json.required(bindings, "the JSON")?;
+                let (key, assignments) =
+                    from_json(table, &String::from_utf8_lossy(&json), *default_unset)?;
+                with_key(table, &key, bindings, |target| put(target, true, &assignments))
             }
             Change::Update(restrictions, assignments) => {
-                self.update(table, restrictions, assignments, times, bindings)
+                each_row(table, restrictions, bindings, |target| put(target, false, assignments))
             }
-            Change::DeleteRows(restrictions) => self.delete(table, restrictions, times, bindings),
-        }
-    }
-
-    fn insert(
-        &mut self,
-        table: &TableDef,
-        key: &[Term],
-        assignments: &[Assignment],
-        times: Times,
-        bindings: &Bindings<'_>,
-    ) -> Result<()> {
-        let mut values = SmallVec::<[Bytes<'_>; 4]>::new();
-        for (term, column) in key.iter().zip(&table.columns) {
-            values.push(term.required(bindings, &column.name)?);
-        }
-        let (partition, clustering) = values.split_at(table.partition_key().len());
-        let partition: SmallVec<[&[u8]; 4]> = partition.iter().map(|value| &**value).collect();
-        partition_key(partition.iter().copied())?;
-        let length: usize = clustering.iter().map(|value| value.len()).sum();
-        require!(
-            length <= CLUSTERING_BYTES_MAX,
-            "a clustering key of {length} bytes is past the limit of {CLUSTERING_BYTES_MAX}"
-        );
-        let cells: SmallVec<[Cell<'_>; 4]> = clustering
-            .iter()
-            .zip(table.clustering())
-            .map(|(value, it)| to_cell(&it.data_type, value))
-            .collect();
-        let clustering = (cells.len() == table.clustering().len()).then_some(&cells[..]);
-        self.put(
-            &Target { table, partition: &partition, clustering, has_marker: true },
-            assignments,
-            times,
-            bindings,
-        )
-    }
-
-    fn update(
-        &mut self,
-        table: &TableDef,
-        restrictions: &Restrictions,
-        assignments: &[Assignment],
-        times: Times,
-        bindings: &Bindings<'_>,
-    ) -> Result<()> {
-        let clustering_keys = restrictions.clustering_keys(table, bindings)?;
-        for partition in restrictions.partitions(table, bindings)? {
-            let partition: SmallVec<[&[u8]; 4]> =
-                partition.parts(table.partition_key().len()).collect();
-            for key in &clustering_keys {
-                let cells: SmallVec<[Cell<'_>; 4]> = key.iter().map(OwnedCell::cell).collect();
-                let clustering = (cells.len() == table.clustering().len()).then_some(&cells[..]);
-                self.put(
-                    &Target { table, partition: &partition, clustering, has_marker: false },
-                    assignments,
-                    times,
-                    bindings,
-                )?;
+            Change::DeleteRows(restrictions) => {
+                if write.condition.is_some() {
+                    each_row(table, restrictions, bindings, |target| put(target, false, &[]))?;
+                }
+                self.delete(table, restrictions, times, bindings)
             }
+            Change::Packed(columns, frame) => packed_insert::add(
+                &mut self.rows,
+                table,
+                columns,
+                &frame.required(bindings, "the frame")?,
+                times,
+            ),
         }
-        Ok(())
     }
 
-    /// Writes the static cells to their row, and the others to theirs.
-    fn put(
+    fn check(
         &mut self,
+        table: &Arc<TableDef>,
+        condition: Option<&Condition>,
         target: &Target<'_, '_>,
-        assignments: &[Assignment],
-        times: Times,
         bindings: &Bindings<'_>,
     ) -> Result<()> {
-        let table = target.table;
-        let statics = table.statics.as_ref().map(|storage| (storage.id, Role::Static, &[][..]));
-        let regular = target.clustering.map(|key| (table.storage.id, Role::Regular, key));
-        for (id, role, key) in statics.into_iter().chain(regular) {
-            let has_marker = target.has_marker && role == Role::Regular;
-            let mut given = (assignments.iter())
-                .filter(|(at, term)| table.columns[*at].role == role && !term.is_unset(bindings))
-                .peekable();
-            if !has_marker && given.peek().is_none() {
-                continue;
-            }
-            let upsert = self.mutation.upsert(id);
-            key.iter()
-                .enumerate()
-                .for_each(|(index, cell)| upsert.rows.put(Plane::Key, index, *cell));
-            if has_marker {
-                times.put(&mut upsert.rows, MARKER, Cell::Word(0));
-            }
-            for (at, term) in given {
-                let (column, value) = (&table.columns[*at], term.evaluate(bindings)?);
-                let cell =
-                    value.as_deref().map_or(Cell::Null, |value| to_cell(&column.data_type, value));
-                times.put(&mut upsert.rows, column.index, cell);
-            }
-            upsert.end_row(target.partition.iter().copied());
-        }
-        Ok(())
+        let Some(condition) = condition else { return Ok(()) };
+        let partition = PartitionKey::new(table.storage.id, target.partition.iter().copied());
+        let verdict =
+            self.verdict.get_or_insert_with(|| Verdict::new(table.clone(), partition.clone()));
+        require!(
+            verdict.partition == partition,
+            "a batch with conditions must keep to one partition"
+        );
+        verdict.check(condition, target, &mut self.rows.snapshot, bindings)
     }
 
     fn delete(
@@ -241,16 +235,77 @@ impl Writes {
             stamp: times.stamp.signed().unwrap_or(0),
             deleted_at_ms: times.now_ms,
         };
-        let slices = restrictions.slices(table, bindings)?;
+        let (slices, RowWriter { mutation, feed, .. }) =
+            (restrictions.slices(table, bindings)?, &mut self.rows);
         for partition in restrictions.partitions(table, bindings)? {
             if let Some(statics) = table.statics.as_ref().filter(|_| !restrictions.has_clustering())
             {
-                self.mutation.delete(partition.in_table(statics.id), tombstone(Slice::ALL));
+                mutation.delete(partition.in_table(statics.id), tombstone(Slice::ALL));
             }
-            slices.iter().for_each(|slice| {
-                self.mutation.delete(partition.clone(), tombstone(slice.clone()))
-            });
+            let parts: SmallVec<[&[u8]; 4]> =
+                partition.parts(table.partition_key().len()).collect();
+            for slice in &slices {
+                mutation.delete(partition.clone(), tombstone(slice.clone()));
+                feed.delete(table, &parts, slice, Times { ttl_seconds: 0, ..times });
+            }
         }
         Ok(())
     }
+}
+
+/// Gives `visit` the row that an INSERT's key names.
+fn with_key(
+    table: &TableDef,
+    key: &[Term],
+    bindings: &Bindings<'_>,
+    visit: impl FnOnce(&Target<'_, '_>) -> Result<()>,
+) -> Result<()> {
+    let mut values = SmallVec::<[Bytes<'_>; 4]>::new();
+    for (term, column) in key.iter().zip(&table.columns) {
+        values.push(crate::term::in_order(
+            &column.data_type,
+            term.required(bindings, &column.name)?,
+        )?);
+    }
+    let (partition, clustering) = values.split_at(table.partition_key().len());
+    let partition: SmallVec<[&[u8]; 4]> = partition.iter().map(|value| &**value).collect();
+    partition_key(partition.iter().copied())?;
+    let length: usize = clustering.iter().map(|value| value.len()).sum();
+    require!(
+        length <= CLUSTERING_BYTES_MAX,
+        "a clustering key of {length} bytes is past the limit of {CLUSTERING_BYTES_MAX}"
+    );
+    let cells: SmallVec<[Cell<'_>; 4]> = clustering
+        .iter()
+        .zip(table.clustering())
+        .map(|(value, it)| to_cell(&it.data_type, value))
+        .collect();
+    visit(&Target {
+        table,
+        partition: &partition,
+        clustering: (cells.len() == table.clustering().len()).then_some(&cells),
+    })
+}
+
+/// Gives `visit` each row that a WHERE clause names.
+fn each_row(
+    table: &TableDef,
+    restrictions: &Restrictions,
+    bindings: &Bindings<'_>,
+    mut visit: impl FnMut(&Target<'_, '_>) -> Result<()>,
+) -> Result<()> {
+    let clustering_keys = restrictions.clustering_keys(table, bindings)?;
+    for partition in restrictions.partitions(table, bindings)? {
+        let partition: SmallVec<[&[u8]; 4]> =
+            partition.parts(table.partition_key().len()).collect();
+        for key in &clustering_keys {
+            let cells: SmallVec<[Cell<'_>; 4]> = key.iter().map(OwnedCell::cell).collect();
+            visit(&Target {
+                table,
+                partition: &partition,
+                clustering: (cells.len() == table.clustering().len()).then_some(&cells),
+            })?;
+        }
+    }
+    Ok(())
 }

@@ -2,8 +2,15 @@
 //! storage mutation by [`Writes`].
 
 mod apply;
+mod assignment;
+mod condition;
+mod feed;
 mod packed_insert;
 mod plan;
+mod row;
+mod snapshot;
 
-pub use apply::Writes;
+pub use apply::{Commit, Outcome, Writes};
+pub use feed::FeedPosition;
 pub use plan::{Batch, Write};
+pub use snapshot::{Lookup, Snapshot};

@@ -3,7 +3,7 @@
 use tidewell_protocol::{Result, require};
 use tidewell_storage::{Cell, Column, MARKER, Plane, Rows, Upsert};
 
-use super::apply::Times;
+use super::row::{RowWriter, Times};
 use crate::cells::from_cell;
 use crate::packed;
 use crate::restriction::partition_key;
@@ -11,14 +11,21 @@ use crate::schema::{ColumnDef, Role, TableDef};
 
 const KEY_BYTES_MAX: usize = u16::MAX as usize;
 
-pub(super) fn upsert(
+pub(super) fn add(
+    writer: &mut RowWriter,
     table: &TableDef,
     listed: &[usize],
     frame: &[u8],
     times: Times,
-) -> Result<Upsert> {
+) -> Result<()> {
     let defs = listed.iter().map(|at| &table.columns[*at]);
     let (len, columns) = packed::decode(frame, defs.clone())?;
+    writer.feed.packed(
+        table,
+        len,
+        listed.iter().map(|at| &table.columns[*at]).zip(&columns),
+        times,
+    );
     let mut partition = vec![Column::default(); table.partition_key().len()];
     let mut rows = Rows::with_len(len);
     set_cells(&mut rows, MARKER, Column::uniform(Cell::Word(0), len), times);
@@ -46,7 +53,10 @@ pub(super) fn upsert(
             )?;
         }
     }
-    Ok(Upsert::new(table.storage.id, partition, rows))
+    if len > 0 {
+        writer.mutation.push(Upsert::new(table.storage.id, partition, rows));
+    }
+    Ok(())
 }
 
 /// Tokens are made from serialized values, so a partition key has no words.
@@ -65,7 +75,10 @@ fn serialized(def: &ColumnDef, column: Column) -> Column {
 
 fn set_cells(rows: &mut Rows, index: usize, values: Column, times: Times) {
     let len = values.len();
-    for (plane, time) in [(Plane::Stamp, times.stamp), (Plane::Expiry, times.expiry)] {
+    for (plane, time) in [
+        (Plane::Stamp, times.stamp),
+        (Plane::Expiry, times.expiry_ms(true).map_or(Cell::Absent, Cell::integer)),
+    ] {
         let column = if time == Cell::Absent || values.sample(0..len).all(Cell::is_value) {
             Column::uniform(time, len)
         } else {

@@ -2,19 +2,22 @@
 
 use std::sync::Arc;
 
+use tidewell_protocol::request::BatchKind;
 use tidewell_protocol::{DataType, Result, invalid, require};
 
+use super::assignment::{Assignment, Operation};
+use super::condition::Condition;
 use crate::restriction::Restrictions;
 use crate::schema::{Role, TableDef};
 use crate::syntax::ast::{self, Action, Expression};
-use crate::term::{Scope, Term};
+use crate::term::{Scope, Term, json};
 
-/// A column's position in the table, and its new value.
-pub(super) type Assignment = (usize, Term);
-
+/// Assignments are always sorted by column.
 pub(super) enum Change {
     /// The key's values in order, then the other columns'.
     Insert(Vec<Term>, Vec<Assignment>),
+    /// The JSON, and whether columns that it leaves out stay as they are.
+    InsertJson(Term, bool),
     /// The frame's columns, and the frame.
     Packed(Vec<usize>, Term),
     Update(Restrictions, Vec<Assignment>),
@@ -25,14 +28,26 @@ pub(super) enum Change {
 pub struct Write {
     pub(crate) table: Arc<TableDef>,
     pub(super) change: Change,
+    pub(super) condition: Option<Condition>,
     pub(super) ttl: Option<Term>,
     pub(super) timestamp: Option<Term>,
+    pub(super) is_counter: bool,
 }
 
 /// A planned BEGIN BATCH.
 pub struct Batch {
     pub(crate) writes: Vec<Write>,
+    pub(super) kind: BatchKind,
     pub(super) timestamp: Option<Term>,
+}
+
+fn takes_timestamp(table: &TableDef) -> Result<()> {
+    require!(
+        table.options.keeps_write_times(),
+        "{} has write_times = false, so USING TIMESTAMP cannot be honoured",
+        table.name
+    );
+    Ok(())
 }
 
 impl Write {
@@ -41,41 +56,55 @@ impl Write {
         table: Arc<TableDef>,
         statement: &ast::Write,
     ) -> Result<Self> {
-        require!(statement.condition.is_none(), "lightweight transactions are not supported");
-        require!(!table.has_counters(), "counters are not supported");
+        let ast::Write { action, using, relations, condition, .. } = statement;
+        let is_counter = table.has_counters();
+        require!(!table.is_feed, "{} is a change feed, which only the engine writes", table.name);
         require!(
-            statement.using.timestamp.is_none() || table.options.keeps_write_times(),
-            "{} has write_times = false, so USING TIMESTAMP cannot be honoured",
-            table.name
+            !is_counter || matches!(action, Action::Update(_) | Action::Delete(_)),
+            "counters take UPDATE, not INSERT"
         );
-        let change = match &statement.action {
+        require!(
+            !is_counter || (using.ttl.is_none() && condition.is_none()),
+            "counters take no TTL and no condition"
+        );
+        using.timestamp.as_ref().map_or(Ok(()), |_| takes_timestamp(&table))?;
+
+        let condition = condition.as_ref().map(|it| Condition::plan(scope, it)).transpose()?;
+        let change = match action {
             Action::Insert { columns, values } => insert(scope, columns, values)?,
+            Action::InsertJson { json, default_unset } => {
+                Change::InsertJson(scope.term(json, &DataType::Text, "[json]")?, *default_unset)
+            }
             Action::InsertPacked { columns, frame } => {
                 let columns = listed(&table, columns)?;
+                let is_plain = |at: &usize| {
+                    table.columns[*at].role != Role::Static && !table.columns[*at].multi_cell
+                };
                 require!(
-                    columns.iter().all(|at| table.columns[*at].role != Role::Static),
-                    "a packed insert cannot set static columns"
+                    columns.iter().all(is_plain),
+                    "a packed insert takes no static column, and only frozen collections"
                 );
+                require!(condition.is_none(), "a packed insert takes no condition");
                 require_keys(&table, &columns, Role::Clustering)?;
                 Change::Packed(columns, scope.term(frame, &DataType::Blob, "[packed]")?)
             }
-            Action::InsertJson { .. } => return Err(invalid!("INSERT JSON is not supported")),
-            Action::Update(assignments) => update(scope, assignments, &statement.relations)?,
-            Action::Delete(targets) if targets.is_empty() => {
-                Change::DeleteRows(restrictions(scope, &statement.relations)?)
-            }
-            Action::Delete(targets) => {
-                let nulls: Vec<_> = targets
-                    .iter()
-                    .map(|it| (it.clone(), Expression::Literal(ast::Literal::Null)))
-                    .collect();
-                update(scope, &nulls, &statement.relations)?
-            }
+            Action::Update(given) => update(
+                scope,
+                given.iter().map(|(target, value)| (target, Some(value))),
+                relations,
+                condition.as_ref(),
+            )?,
+            Action::Delete(targets) => update(
+                scope,
+                targets.iter().map(|target| (target, None)),
+                relations,
+                condition.as_ref(),
+            )?,
         };
-        let ttl = scope.optional(statement.using.ttl.as_ref(), &DataType::Int, "[ttl]")?;
+        let ttl = scope.optional(using.ttl.as_ref(), &DataType::Int, "[ttl]")?;
         let timestamp =
-            scope.optional(statement.using.timestamp.as_ref(), &DataType::Bigint, "[timestamp]")?;
-        Ok(Self { table, change, ttl, timestamp })
+            scope.optional(using.timestamp.as_ref(), &DataType::Bigint, "[timestamp]")?;
+        Ok(Self { table, change, condition, ttl, timestamp, is_counter })
     }
 
     pub(crate) fn routing_markers(&self) -> Vec<usize> {
@@ -86,7 +115,7 @@ impl Write {
                     .map(|term| if let Term::Marker(at) = term { Some(*at) } else { None });
                 markers.collect::<Option<_>>().unwrap_or_default()
             }
-            Change::Packed(..) => Vec::new(),
+            Change::Packed(..) | Change::InsertJson(..) => Vec::new(),
             Change::Update(restrictions, _) | Change::DeleteRows(restrictions) => {
                 restrictions.routing_markers()
             }
@@ -97,6 +126,7 @@ impl Write {
 impl Batch {
     pub(crate) fn plan(
         scope: Option<&mut Scope<'_>>,
+        kind: BatchKind,
         writes: Vec<Write>,
         using: &ast::Using,
     ) -> Result<Self> {
@@ -109,13 +139,9 @@ impl Batch {
                 write.timestamp.is_none(),
                 "a timestamp goes on the batch or on its statements, not both"
             );
-            require!(
-                write.table.options.keeps_write_times(),
-                "{} has write_times = false, so USING TIMESTAMP cannot be honoured",
-                write.table.name
-            );
+            takes_timestamp(&write.table)?;
         }
-        Ok(Self { writes, timestamp })
+        Ok(Self { writes, kind, timestamp })
     }
 }
 
@@ -153,7 +179,23 @@ fn insert(scope: &mut Scope<'_>, names: &[String], values: &[Expression]) -> Res
         names.len(),
         values.len()
     );
-    let columns = listed(table, names)?;
+    let given = listed(table, names)?.into_iter().zip(values).map(|(at, value)| {
+        Ok(Assignment::set(
+            at,
+            scope.unsorted(value, &table.columns[at].data_type, &table.columns[at].name)?,
+        ))
+    });
+    split_key(table, given.collect::<Result<_>>()?)
+        .map(|(key, assignments)| Change::Insert(key, assignments))
+}
+
+/// An INSERT's key values in order, and its other assignments.
+pub(super) fn split_key(
+    table: &TableDef,
+    mut given: Vec<Assignment>,
+) -> Result<(Vec<Term>, Vec<Assignment>)> {
+    given.sort_by_key(|it| it.column);
+    let columns: Vec<_> = given.iter().map(|it| it.column).collect();
     require_keys(
         table,
         &columns,
@@ -163,25 +205,47 @@ fn insert(scope: &mut Scope<'_>, names: &[String], values: &[Expression]) -> Res
             Role::Clustering
         },
     )?;
-    let terms = columns.iter().zip(values).map(|(at, value)| {
-        let column = &table.columns[*at];
-        Ok((*at, scope.term(value, &column.data_type, &column.name)?))
-    });
-    let (key, assignments) = split_key(table, terms.collect::<Result<_>>()?);
-    Ok(Change::Insert(key, assignments))
+    let key_len = columns.partition_point(|at| table.columns[*at].is_key());
+    Ok((given.drain(..key_len).map(|it| it.value).collect(), given))
 }
 
-/// The key's values in order, and the other columns'.
-pub(super) fn split_key(
+pub(super) fn from_json(
     table: &TableDef,
-    mut assignments: Vec<Assignment>,
-) -> (Vec<Term>, Vec<Assignment>) {
-    assignments.sort_by_key(|(at, _)| *at);
-    let key_len = assignments.partition_point(|(at, _)| table.columns[*at].is_key());
-    (assignments.drain(..key_len).map(|(_, term)| term).collect(), assignments)
+    text: &str,
+    default_unset: bool,
+) -> Result<(Vec<Term>, Vec<Assignment>)> {
+    let members = json::members(text)?;
+    members.keys().try_for_each(|name| table.position(name).map(drop))?;
+    let given = table.columns.iter().enumerate().filter_map(|(at, column)| {
+        let text = members.get(&column.name).copied().or((!default_unset).then_some("null"))?;
+        let value = json::read(&column.data_type, text)
+            .map_err(|error| invalid!("invalid value for {}: {error}", column.name));
+        Some(value.map(|value| Assignment::set(at, Term::Constant(value))))
+    });
+    split_key(table, given.collect::<Result<_>>()?)
 }
 
-fn restrictions(scope: &mut Scope<'_>, relations: &[ast::Relation]) -> Result<Restrictions> {
+/// An UPDATE or a DELETE; with no targets, it deletes rows.
+fn update<'e>(
+    scope: &mut Scope<'_>,
+    targets: impl Iterator<Item = (&'e Expression, Option<&'e Expression>)>,
+    relations: &[ast::Relation],
+    condition: Option<&Condition>,
+) -> Result<Change> {
+    let table = scope.table;
+    let mut assignments = targets
+        .map(|(target, value)| Assignment::plan(scope, target, value))
+        .collect::<Result<Vec<_>>>()?;
+    assignments.sort_by_key(|it| it.column);
+    for same in assignments.chunk_by(|a, b| a.column == b.column).filter(|same| same.len() > 1) {
+        let is_partial = |it: &Assignment| it.is_delete || !matches!(it.operation, Operation::Set);
+        require!(
+            same.iter().all(is_partial),
+            "{} is set more than once",
+            table.columns[same[0].column].name
+        );
+    }
+
     let restrictions = Restrictions::analyze(scope, relations)?;
     require!(
         !restrictions.partition.is_empty(),
@@ -191,45 +255,32 @@ fn restrictions(scope: &mut Scope<'_>, relations: &[ast::Relation]) -> Result<Re
         restrictions.tokens.iter().all(Option::is_none),
         "a write cannot be restricted by token"
     );
-    match restrictions.filters.first() {
-        Some(filter) => Err(invalid!(
+    if let Some(filter) = restrictions.filters.first() {
+        return Err(invalid!(
             "a write cannot be restricted by {} in this way",
-            scope.table.columns[filter.column].name
-        )),
-        None => Ok(restrictions),
+            table.columns[filter.column].name
+        ));
     }
-}
+    let has_list = restrictions.partition.iter().chain(&restrictions.prefix).any(|it| it.is_list);
+    require!(condition.is_none() || !has_list, "a condition cannot go with IN");
 
-fn update(
-    scope: &mut Scope<'_>,
-    given: &[(Expression, Expression)],
-    relations: &[ast::Relation],
-) -> Result<Change> {
-    let table = scope.table;
-    let mut assignments: Vec<Assignment> = Vec::new();
-    for (target, value) in given {
-        let Expression::Column(name) = target else {
-            return Err(invalid!("only whole columns can be set"));
-        };
-        let at = table.position(name)?;
+    let touched = assignments
+        .iter()
+        .map(|it| it.column)
+        .chain(condition.into_iter().flat_map(Condition::columns));
+    let (is_static, is_whole_key) =
+        (only_static(table, touched), restrictions.prefix_len() == table.clustering().len());
+    if assignments.is_empty() {
         require!(
-            !table.columns[at].is_key(),
-            "the PRIMARY KEY column {name} cannot be set or deleted"
+            condition.is_none() || is_whole_key,
+            "a DELETE with a condition needs = on every clustering column"
         );
-        require!(assignments.iter().all(|(other, _)| *other != at), "{name} is set more than once");
-        assignments.push((at, scope.term(value, &table.columns[at].data_type, name)?));
+        return Ok(Change::DeleteRows(restrictions));
     }
-    let restrictions = restrictions(scope, relations)?;
-    if only_static(table, assignments.iter().map(|(at, _)| *at)) {
-        require!(
-            !restrictions.has_clustering(),
-            "only static columns are changed, so clustering columns cannot be restricted"
-        );
-    } else {
-        require!(
-            restrictions.prefix_len() == table.clustering().len(),
-            "changing cells needs = or IN on every clustering column"
-        );
-    }
+    require!(
+        !is_static || !restrictions.has_clustering(),
+        "only static columns are changed, so clustering columns cannot be restricted"
+    );
+    require!(is_static || is_whole_key, "changing cells needs = or IN on every clustering column");
     Ok(Change::Update(restrictions, assignments))
 }

@@ -53,9 +53,7 @@ pub(crate) fn read(engine: &Engine, table: &TableDef, mut read: Read) -> Result<
         ("system_schema", name) => schema_rows::rows(&schema, name),
         _ => Vec::new(),
     };
-    let mut writes = Writes::new(0);
-    rows.iter().try_for_each(|row| writes.add_row(table, row))?;
-    let mut scratch = Scratch::new(table.storage.clone(), writes.finish());
+    let mut scratch = Scratch::new(table.storage.clone(), Writes::made_up(table, &rows)?);
     while read.next_group().is_some() {
         read.step(&mut scratch.reader(engine.clock.now_ms())).map_err(storage_error)?;
     }

@@ -8,7 +8,7 @@ use crate::codec::Effort;
 use crate::error::Result;
 use crate::key::PartitionKey;
 use crate::read::{Selection, Sources};
-use crate::rows::{Plane, Rows, Slice, Verdict, sift};
+use crate::rows::{Life, Rows, Slice, Verdict, may_hold_dead, sift};
 use crate::runtime::Drafts;
 use crate::sstable::{Content, Meta, SsTable, Writer};
 use crate::table::Table;
@@ -95,15 +95,14 @@ impl Rewrite<'_, '_> {
         range: Range<usize>,
     ) -> Option<Rows> {
         let planner = self.planner;
-        let judge = |index, row| {
-            let number = |plane| rows.get(plane, index, row).signed().unwrap_or(i64::MIN);
-            if !rows.is_dead(index, row, planner.now_ms) {
+        let judge = |_, life: Life| {
+            if !life.is_dead(planner.now_ms) {
                 Verdict::Keep
-            } else if planner.is_past_grace(table, number(Plane::Expiry))
+            } else if planner.is_past_grace(table, life.expiry.unwrap_or(i64::MIN))
                 && planner.hides_nothing(
                     table,
                     self.generation,
-                    number(Plane::Stamp),
+                    life.stamp.unwrap_or(i64::MIN),
                     others.iter().copied(),
                 )
             {
@@ -112,7 +111,8 @@ impl Rewrite<'_, '_> {
                 Verdict::Nullify
             }
         };
-        rows.any_dead(range.clone(), planner.now_ms).then(|| sift(rows, range, judge))
+        may_hold_dead(table, rows, range.clone(), planner.now_ms)
+            .then(|| sift(table, rows, range, judge))
     }
 
     fn tombstones(&mut self, inputs: &[&Arc<SsTable>]) -> Result<()> {

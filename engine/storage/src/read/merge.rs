@@ -143,7 +143,10 @@ impl<'a> Merge<'a> {
     /// A relevant block with no row in the slice spans all of it, so no other block need be tried.
     fn load(&mut self, source: usize, cursor: &Cursor<'_>) -> Result<()> {
         if self.is_relevant(cursor) {
-            let rows = Held::Block(cursor.rows(self.selection.cells)?);
+            // Whether a collection has a live element decides whether its row exists.
+            let collections = self.table.element_orders.range(..64).map(|(index, _)| 1 << index);
+            let rows =
+                Held::Block(cursor.rows(collections.fold(self.selection.cells, |a, b| a | b))?);
             self.add(source, cursor.file.meta.generation, rows);
         }
         Ok(())

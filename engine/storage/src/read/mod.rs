@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::key::{Group, PartitionKey};
 use crate::memtable::Generation;
 use crate::mutation::Mutation;
-use crate::rows::{Cell, Edge, Rows, Slice, Verdict, sift};
+use crate::rows::{Cell, Edge, Rows, Slice, Verdict, may_hold_dead, sift};
 use crate::sstable::Cache;
 use crate::table::Table;
 use crate::version::Version;
@@ -116,10 +116,10 @@ impl<'a> Reader<'a> {
         let retained = selection.within_retention(table, now_ms);
         let selection = retained.as_ref().unwrap_or(selection);
         self.opened[at].1.merge(table, key, &in_memory, selection, &mut |rows, range| {
-            if !rows.any_dead(range.clone(), now_ms) {
+            if !may_hold_dead(table, rows, range.clone(), now_ms) {
                 return Ok(sink(rows, range));
             }
-            let live = sift(rows, range, |index, row| match rows.is_dead(index, row, now_ms) {
+            let live = sift(table, rows, range, |_, life| match life.is_dead(now_ms) {
                 true => Verdict::Remove,
                 false => Verdict::Keep,
             });

@@ -73,7 +73,7 @@ impl<'a> Cell<'a> {
 }
 
 /// A [`Cell`] that owns its bytes; short ones need no allocation.
-#[derive(Debug, Clone, PartialEq, Eq)]
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
 pub enum OwnedCell {
     /// See [`Cell::Absent`].
     Absent,

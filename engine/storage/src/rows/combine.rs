@@ -1,10 +1,9 @@
 //! Merges rows from several writes or sources into one sorted row for each key.
 
-use std::cmp::Ordering;
 use std::ops::Range;
 
-use super::{Cell, Column, Plane, Rows};
-use crate::table::{Table, WriteOrder};
+use super::{Cell, Column, Element, Life, Plane, Rows};
+use crate::table::{KeyOrder, Table, WriteOrder};
 
 type Version<'a> = (&'a Rows, usize);
 
@@ -26,6 +25,10 @@ pub(crate) fn combine(table: &Table, parts: &[(&Rows, Range<usize>)]) -> Rows {
         merged.set_column(Plane::Key, index, gather(parts, &winners, Plane::Key, index));
     }
     for index in 0..width(Plane::Value) {
+        if let Some(order) = table.element_orders.get(&index) {
+            merged.set_column(Plane::Value, index, merge_elements(order, &keys, index));
+            continue;
+        }
         if keys.len() < versions.len() {
             for (winner, versions) in winners.iter_mut().zip(&keys) {
                 *winner = choose(table.write_order, versions, index);
@@ -59,23 +62,28 @@ fn choose<'a>(order: WriteOrder, versions: &[Version<'a>], index: usize) -> Vers
         .filter(|(rows, row)| rows.get(Plane::Value, index, *row) != Cell::Absent);
     let winner = match order {
         WriteOrder::Log => written.next_back(),
-        WriteOrder::Timestamp => written.max_by(|a, b| precedence(*a, *b, index)),
+        WriteOrder::Timestamp => written.max_by_key(|version| rank(*version, index)),
     };
     winner.unwrap_or(versions[0])
 }
 
-/// Cassandra's rule: the later timestamp, then a deletion, then a cell that expires, then the later
-/// expiry, then the greater bytes.
-fn precedence(left: Version<'_>, right: Version<'_>, index: usize) -> Ordering {
-    fn rank((rows, row): Version<'_>, index: usize) -> impl Ord {
-        let value = rows.get(Plane::Value, index, row);
-        (
-            rows.get(Plane::Stamp, index, row).signed(),
-            value == Cell::Null,
-            rows.get(Plane::Expiry, index, row).signed(),
-            value.word(),
-            value.bytes(),
-        )
+/// Between two writes whose [`Life`] is the same, the greater bytes win.
+fn rank((rows, row): Version<'_>, index: usize) -> impl Ord {
+    let value = rows.get(Plane::Value, index, row);
+    (Life::of(rows, index, row), value.word(), value.bytes())
+}
+
+fn merge_elements(order: &KeyOrder, keys: &[&[Version<'_>]], index: usize) -> Column {
+    let (mut column, mut merged, mut next) = (Column::default(), Vec::new(), Vec::new());
+    for versions in keys {
+        let mut cells =
+            versions.iter().filter_map(|(rows, row)| rows.get(Plane::Value, index, *row).bytes());
+        cells.next().unwrap_or_default().clone_into(&mut merged);
+        for cell in cells {
+            Element::merge(order, &merged, cell, &mut next);
+            std::mem::swap(&mut merged, &mut next);
+        }
+        column.push(if merged.is_empty() { Cell::Absent } else { Cell::Bytes(&merged) });
     }
-    rank(left, index).cmp(&rank(right, index))
+    column
 }

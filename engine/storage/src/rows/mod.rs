@@ -3,6 +3,7 @@
 mod cell;
 mod column;
 mod combine;
+mod elements;
 mod sift;
 mod slice;
 
@@ -11,7 +12,8 @@ use std::ops::Range;
 pub use cell::{Cell, OwnedCell};
 pub use column::Column;
 pub(crate) use combine::combine;
-pub(crate) use sift::{Verdict, sift};
+pub use elements::Element;
+pub(crate) use sift::{Life, Verdict, may_hold_dead, sift};
 pub use slice::{Edge, Slice};
 
 /// The number of the cell that an INSERT writes to say that the row exists.
@@ -181,18 +183,5 @@ impl Rows {
     /// The memory that the rows hold outside themselves.
     pub fn heap_bytes(&self) -> usize {
         self.planes.iter().flatten().map(|column| size_of::<Column>() + column.heap_bytes()).sum()
-    }
-
-    /// Whether a cell is deleted or expired.
-    pub(crate) fn is_dead(&self, index: usize, row: usize, now_ms: i64) -> bool {
-        self.get(Plane::Value, index, row) == Cell::Null
-            || self.get(Plane::Expiry, index, row).signed().is_some_and(|expiry| expiry <= now_ms)
-    }
-
-    /// Whether any cell of some rows is deleted or expired.
-    pub(crate) fn any_dead(&self, rows: Range<usize>, now_ms: i64) -> bool {
-        let mut expiries = self.plane(Plane::Expiry).iter().flat_map(|it| it.sample(rows.clone()));
-        expiries.any(|expiry| expiry.signed().is_some_and(|expiry| expiry <= now_ms))
-            || self.plane(Plane::Value).iter().any(|column| column.has_null(rows.clone()))
     }
 }

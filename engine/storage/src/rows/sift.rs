@@ -1,10 +1,33 @@
-//! Copies rows cell by cell, leaving out what tombstones or time have killed.
+//! Copies rows cell by cell, leaving out what tombstones, time or the schema have killed.
 
 use std::ops::Range;
 
-use super::{Cell, Plane, Rows};
+use super::{Cell, Element, Plane, Rows};
+use crate::table::{Kind, Table};
 
-/// What becomes of a cell.
+/// When a cell or element was written and when it dies. The order is Cassandra's rule for which
+/// of two writes wins: the later timestamp, then a deletion, then the one that expires, and later.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Life {
+    pub stamp: Option<i64>,
+    pub is_null: bool,
+    pub expiry: Option<i64>,
+}
+
+impl Life {
+    pub fn of(rows: &Rows, index: usize, row: usize) -> Self {
+        let is_null = rows.get(Plane::Value, index, row) == Cell::Null;
+        let [stamp, expiry] =
+            [Plane::Stamp, Plane::Expiry].map(|it| rows.get(it, index, row).signed());
+        Self { stamp, is_null, expiry }
+    }
+
+    pub fn is_dead(self, now_ms: i64) -> bool {
+        self.is_null || self.expiry.is_some_and(|expiry| expiry <= now_ms)
+    }
+}
+
+/// What becomes of a cell or element.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verdict {
     Keep,
@@ -13,19 +36,44 @@ pub(crate) enum Verdict {
     Remove,
 }
 
-/// Asks `judge(cell number, row)` about each cell that is not absent. Rows with no cell left go.
+/// Whether some rows may hold anything that is deleted, expired or of a dropped column.
+pub(crate) fn may_hold_dead(table: &Table, rows: &Rows, range: Range<usize>, now_ms: i64) -> bool {
+    let mut expiries = rows.plane(Plane::Expiry).iter().flat_map(|it| it.sample(range.clone()));
+    let mut values = rows.plane(Plane::Value).iter().zip(&table.cells);
+    expiries.any(|expiry| expiry.signed().is_some_and(|expiry| expiry <= now_ms))
+        || values.any(|(column, kind)| match kind {
+            Kind::Elements | Kind::Dropped => column.as_uniform() != Some(Cell::Absent),
+            _ => column.has_null(range.clone()),
+        })
+}
+
+/// Asks `judge(row, life)` about each cell and element. Rows with no cell left go.
 pub(crate) fn sift(
+    table: &Table,
     rows: &Rows,
     range: Range<usize>,
-    mut judge: impl FnMut(usize, usize) -> Verdict,
+    judge: impl Fn(usize, Life) -> Verdict,
 ) -> Rows {
-    let mut kept = Rows::default();
+    let (mut kept, mut elements) = (Rows::default(), Vec::new());
     for row in range {
         let mut any = false;
         for (index, column) in rows.plane(Plane::Value).iter().enumerate() {
-            let value = match column.get(row) {
-                Cell::Absent => continue,
-                value => match judge(index, row) {
+            let value = match (column.get(row), table.cells.get(index)) {
+                (Cell::Absent, _) | (_, Some(Kind::Dropped)) => continue,
+                (Cell::Bytes(cell), Some(Kind::Elements)) => {
+                    let survivors =
+                        Element::all(cell).filter_map(|it| match judge(row, it.life()) {
+                            Verdict::Keep => Some(it),
+                            Verdict::Nullify => Some(Element { value: None, ..it }),
+                            Verdict::Remove => None,
+                        });
+                    Element::write_all(survivors, &mut elements);
+                    if elements.is_empty() {
+                        continue;
+                    }
+                    Cell::Bytes(&elements)
+                }
+                (value, _) => match judge(row, Life::of(rows, index, row)) {
                     Verdict::Keep => value,
                     Verdict::Nullify => Cell::Null,
                     Verdict::Remove => continue,

@@ -3,7 +3,7 @@
 use crate::bytes::{Input, Put};
 use crate::error::{Decoded, Malformed};
 use crate::key::Group;
-use crate::rows::{Cell, Plane, Rows};
+use crate::rows::{Cell, Element, Plane, Rows};
 use crate::table::{Table, TableId};
 use crate::tombstone::Tombstone;
 
@@ -87,7 +87,18 @@ impl Meta {
             rows.get(Plane::Value, index, row) != Cell::Absent
                 && rows.get(Plane::Expiry, index, row) == Cell::Absent
         };
-        let mut cells = 0..rows.plane(Plane::Value).len();
+        let collections =
+            table.element_orders.keys().map(|index| rows.column(Plane::Value, *index));
+        for element in collections
+            .flat_map(|it| it.sample(all.clone()))
+            .filter_map(Cell::bytes)
+            .flat_map(Element::all)
+        {
+            self.stamps.include(element.stamp);
+            self.expiries_ms.include(element.expiry.unwrap_or(i64::MAX));
+        }
+        let mut cells =
+            (0..rows.plane(Plane::Value).len()).filter(|it| !table.element_orders.contains_key(it));
         if cells.any(|index| all.clone().any(|row| lasts_for_ever(index, row))) {
             self.expiries_ms.include(i64::MAX);
         }

@@ -20,6 +20,7 @@ pub fn table(id: TableId, write_order: WriteOrder, retention_ms: Option<i64>) ->
         id,
         clustering: vec![KeyOrder::default()],
         cells: vec![Kind::Bytes, Kind::Integer, Kind::Integer],
+        element_orders: Default::default(),
         write_order,
         grace_ms: 0,
         windowing: Some(Windowing { base_ms: DAY_MS, width_max_ms, retention_ms }),
