@@ -42,7 +42,7 @@ export class Downloads {
       try {
         yield* chunks;
       } catch (error) {
-        reply.log.warn({ err: error }, 'a download failed and was cut off');
+        reply.log.warn(`a download was cut off: ${(error as Error).message}`);
         cutOff(reply);
         throw error;
       }

@@ -34,6 +34,8 @@ export interface SessionOptions {
 }
 
 const RECONNECT_DELAY_MS = 100;
+/** If a server goes during the handshake, the driver waits out its whole timeout. We do not. */
+const CONNECT_PATIENCE_MS = 400;
 const READ_TIMEOUT_MS = 8_000;
 
 /** For writes, which wait on a disk and have someone to retry them. */
@@ -222,15 +224,22 @@ export class Session {
     // The driver is still inside its handler for the closed socket, and must finish that first.
     await sleep(0);
     await lost.shutdown().catch((err: unknown) => logger.debug({ err }, 'unclean disconnect'));
-    while (!this.#closed) {
-      try {
-        this.#adopt(await connectClient(this.#options));
-        logger.info('reconnected to the store');
-        return;
-      } catch (error) {
-        logger.debug((error as Error).message);
-        await sleep(RECONNECT_DELAY_MS);
-      }
+    while (!this.#closed && !this.#client) {
+      await Promise.race([this.#tryToConnect(), sleep(CONNECT_PATIENCE_MS, null, { ref: false })]);
+      if (!this.#client) await sleep(RECONNECT_DELAY_MS);
+    }
+  }
+
+  /** Attempts may overlap. The first to succeed gives the client. */
+  async #tryToConnect(): Promise<void> {
+    const { logger } = this.#options;
+    try {
+      const client = await connectClient(this.#options);
+      if (this.#closed || this.#client) return await client.shutdown();
+      this.#adopt(client);
+      logger.info('reconnected to the store');
+    } catch (error) {
+      logger.debug((error as Error).message);
     }
   }
 }

@@ -1,7 +1,7 @@
 /** Slow clients and a failing store, over real sockets where `inject()` would hide the effect. */
 import { once } from 'node:events';
 import { get } from 'node:http';
-import { connect } from 'node:net';
+import { connect, Socket } from 'node:net';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
@@ -22,6 +22,7 @@ beforeEach(async () => {
 });
 afterEach(async () => {
   vi.useRealTimers();
+  vi.restoreAllMocks();
   await api.app.close();
   await engine.kill();
   await api.store.close();
@@ -87,8 +88,11 @@ test('nor does it over HTTP/1.0, which has no last chunk', async () => {
   const socket = connect((await serveLongRange()).port, '127.0.0.1');
   socket.write(`GET ${DOWNLOAD} HTTP/1.0\r\n\r\n`);
   await once(socket, 'readable');
+  // Node's own sockets may report a reset that follows data as an end, so watch the sender.
+  const reset = vi.spyOn(Socket.prototype, 'resetAndDestroy');
   await engine.kill();
-  await expect(finished(socket.resume())).rejects.toThrow('ECONNRESET');
+  await finished(socket.resume()).catch(() => {});
+  expect(reset).toHaveBeenCalledOnce();
 });
 
 test('a stalled download does not hold up a shutdown', async () => {
