@@ -86,9 +86,14 @@ function readRows(path: string): Row[] {
     }
     const numbers = Object.entries(cells)
       .filter(([, text]) => text.trim() !== '' && Number.isFinite(Number(text)))
-      .map(([sensor, text]) => [sensor, Number(text)] as const);
+      .map(([column, text]) => [sensorOf(column), Number(text)] as const);
     return { ts: Number(ts), numbers };
   });
+}
+
+/** A message with nothing but `value` would be filed under the last level of its topic. */
+function sensorOf(column: string): string {
+  return column === 'value' ? 'reading' : column;
 }
 
 /** Where a time is repeated, the last row wins. */

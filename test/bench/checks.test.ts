@@ -77,6 +77,8 @@ test('CSV files give their numbers, with the last of a repeated time winning', (
   expect(csvFolder(dir).series()).toEqual([
     { device: 'real/oven', sensor: 'heat, °C', timesMs: [1, 2], values: [7, 3] },
   ]);
+  writeFileSync(join(dir, 'oven.csv'), 'ts,value\n1,2\n');
+  expect(csvFolder(dir).series()).toMatchObject([{ device: 'real/oven', sensor: 'reading' }]);
   writeFileSync(join(dir, 'pump.csv'), 'time,flow\n1,2\n');
   expect(() => csvFolder(dir)).toThrow(/pump\.csv: row 1 has no ts/);
 });
