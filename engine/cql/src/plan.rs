@@ -20,7 +20,7 @@ pub enum Plan {
     /// Reads a table whose rows the server makes up.
     SelectSystem(Arc<Select>),
     /// Writes.
-    Write(Write),
+    Write(Box<Write>),
     /// Writes several things as one.
     Batch(Batch),
     /// Changes the schema, in the keyspace that was current when it was prepared.
@@ -75,7 +75,7 @@ impl Planner<'_> {
                     Plan::Select(select)
                 }
             }
-            Statement::Write(write) => Plan::Write(self.write(&write)?),
+            Statement::Write(write) => Plan::Write(Box::new(self.write(&write)?)),
             Statement::Batch { kind, using, writes } => {
                 let writes =
                     writes.iter().map(|write| self.write(write)).collect::<Result<Vec<_>>>()?;
