@@ -235,18 +235,25 @@ impl Writes {
             stamp: times.stamp.signed().unwrap_or(0),
             deleted_at_ms: times.now_ms,
         };
-        let (slices, RowWriter { mutation, feed, .. }) =
-            (restrictions.slices(table, bindings)?, &mut self.rows);
+        let (slices, rows) = (restrictions.slices(table, bindings)?, &mut self.rows);
         for partition in restrictions.partitions(table, bindings)? {
             if let Some(statics) = table.statics.as_ref().filter(|_| !restrictions.has_clustering())
             {
-                mutation.delete(partition.in_table(statics.id), tombstone(Slice::ALL));
+                rows.mutation.delete(partition.in_table(statics.id), tombstone(Slice::ALL));
             }
             let parts: SmallVec<[&[u8]; 4]> =
                 partition.parts(table.partition_key().len()).collect();
             for slice in &slices {
-                mutation.delete(partition.clone(), tombstone(slice.clone()));
-                feed.delete(table, &parts, slice, Times { ttl_seconds: 0, ..times });
+                let ends: Vec<_> = slice
+                    .start
+                    .prefix
+                    .iter()
+                    .chain(&slice.end.prefix)
+                    .map(OwnedCell::cell)
+                    .collect();
+                rows.charge(Target { table, partition: &parts, clustering: Some(&ends) }.bytes())?;
+                rows.mutation.delete(partition.clone(), tombstone(slice.clone()));
+                rows.feed.delete(table, &parts, slice, Times { ttl_seconds: 0, ..times });
             }
         }
         Ok(())

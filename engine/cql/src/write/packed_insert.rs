@@ -20,6 +20,8 @@ pub(super) fn add(
 ) -> Result<()> {
     let defs = listed.iter().map(|at| &table.columns[*at]);
     let (len, columns) = packed::decode(frame, defs.clone())?;
+    writer
+        .charge(columns.iter().map(|it| it.value_bytes(0..len) + len).sum::<usize>() + 64 * len)?;
     writer.feed.packed(
         table,
         len,

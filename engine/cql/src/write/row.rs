@@ -15,6 +15,11 @@ use crate::collection::{self, Item};
 use crate::schema::{ColumnDef, Role, TableDef};
 use crate::term::{Bindings, in_order};
 
+/// IN and packed layouts multiply a request's values, so its own size does not bound what it writes.
+const REQUEST_BYTES_MAX: usize = 256 << 20;
+/// About what a row or a deletion takes in memory, beside its keys and values.
+const ROW_BYTES: usize = 256;
+
 /// What a statement puts on every cell that it writes.
 #[derive(Clone, Copy)]
 pub(super) struct Times {
@@ -76,6 +81,13 @@ pub(super) struct Target<'a, 'k> {
     pub clustering: Option<&'a [Cell<'k>]>,
 }
 
+impl Target<'_, '_> {
+    pub fn bytes(&self) -> usize {
+        let clustering = self.clustering.into_iter().flatten().filter_map(|cell| cell.bytes());
+        ROW_BYTES + self.partition.iter().copied().chain(clustering).map(<[u8]>::len).sum::<usize>()
+    }
+}
+
 /// The static row or the regular row of a [`Target`].
 struct Place<'a, 'k> {
     target: &'a Target<'a, 'k>,
@@ -106,9 +118,20 @@ pub(super) struct RowWriter {
     pub snapshot: Snapshot,
     /// Counters, and collections of tables with a feed, as the request has left them so far.
     running: HashMap<(RowId, usize), (Vec<u8>, i64)>,
+    bytes: usize,
 }
 
 impl RowWriter {
+    /// Counts a row, a deletion or a value towards the request's size.
+    pub fn charge(&mut self, bytes: usize) -> Result<()> {
+        self.bytes += bytes;
+        require!(
+            self.bytes <= REQUEST_BYTES_MAX,
+            "the request would write more than {REQUEST_BYTES_MAX} bytes"
+        );
+        Ok(())
+    }
+
     /// Writes the static cells to their row, and the others to theirs.
     pub fn put(
         &mut self,
@@ -120,6 +143,7 @@ impl RowWriter {
     ) -> Result<()> {
         let table = target.table;
         let statics = table.statics.as_ref().map(|storage| (storage, Role::Static, &[][..]));
+        self.charge(target.bytes())?;
         let mut has_changed = false;
         for (storage, role, key) in statics
             .into_iter()
@@ -179,6 +203,7 @@ impl RowWriter {
             };
         }
         if is_given {
+            self.charge(value.as_ref().map_or(0, |value| value.len()))?;
             let cell =
                 value.as_deref().map_or(Cell::Null, |value| to_cell(&column.data_type, value));
             times.put(&mut self.mutation.upsert(place.storage.id).rows, column.index, cell);
@@ -232,6 +257,7 @@ impl RowWriter {
             (cell, stamp_min) =
                 (if cell.is_empty() { next } else { merged(&cell, &next) }, stamp_min.min(stamp));
         }
+        self.charge(cell.len())?;
         let table = place.target.table;
         if table.feed_id.is_some() {
             let (whole, _) = self.running(place, column);
