@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use crate::bytes::{Input, Put};
 use crate::error::Decoded;
-use crate::rows::{Cell, Edge, Life, Rows, Slice, Verdict, sift};
+use crate::rows::{Cell, Edge, Life, Rows, Slice, sift};
 use crate::table::{Table, WriteOrder};
 
 /// A deletion within one partition.
@@ -65,9 +65,6 @@ pub(crate) fn apply(
     }
     let first = range.start;
     // A log-ordered cell has no timestamp, and `None` is below every tombstone's.
-    let judge = |row: usize, life: Life| match deleted[row - first] {
-        stamp @ Some(_) if life.stamp <= stamp => Verdict::Remove,
-        _ => Verdict::Keep,
-    };
-    (!deleted.is_empty()).then(|| sift(table, rows, range, judge))
+    let keep = |row: usize, life: Life| deleted[row - first].is_none_or(|it| life.stamp > Some(it));
+    (!deleted.is_empty()).then(|| sift(table, rows, range, keep))
 }

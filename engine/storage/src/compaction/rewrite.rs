@@ -8,7 +8,7 @@ use crate::codec::Effort;
 use crate::error::Result;
 use crate::key::PartitionKey;
 use crate::read::{Selection, Sources};
-use crate::rows::{Life, Rows, Slice, Verdict, may_hold_dead, sift};
+use crate::rows::{Life, Rows, Slice, may_hold_dead, sift};
 use crate::runtime::Drafts;
 use crate::sstable::{Content, Meta, SsTable, Writer};
 use crate::table::Table;
@@ -86,7 +86,8 @@ impl Rewrite<'_, '_> {
         Ok(())
     }
 
-    /// The rows without their dead values, or `None` if they have none.
+    /// The rows without the dead cells that hide nothing, or `None` if they have no dead cell. An
+    /// expired cell that must stay is not made a deletion, which would win ties that it should lose.
     fn purge(
         &self,
         table: &Table,
@@ -95,24 +96,14 @@ impl Rewrite<'_, '_> {
         range: Range<usize>,
     ) -> Option<Rows> {
         let planner = self.planner;
-        let judge = |_, life: Life| {
-            if !life.is_dead(planner.now_ms) {
-                Verdict::Keep
-            } else if planner.is_past_grace(table, life.expiry.unwrap_or(i64::MIN))
-                && planner.hides_nothing(
-                    table,
-                    self.generation,
-                    life.stamp.unwrap_or(i64::MIN),
-                    others.iter().copied(),
-                )
-            {
-                Verdict::Remove
-            } else {
-                Verdict::Nullify
-            }
+        let keep = |_, life: Life| {
+            let stamp = life.stamp.unwrap_or(i64::MIN);
+            !(life.is_dead(planner.now_ms)
+                && planner.is_past_grace(table, life.expiry.unwrap_or(i64::MIN))
+                && planner.hides_nothing(table, self.generation, stamp, others.iter().copied()))
         };
         may_hold_dead(table, rows, range.clone(), planner.now_ms)
-            .then(|| sift(table, rows, range, judge))
+            .then(|| sift(table, rows, range, keep))
     }
 
     fn tombstones(&mut self, inputs: &[&Arc<SsTable>]) -> Result<()> {

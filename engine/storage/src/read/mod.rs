@@ -12,7 +12,7 @@ use crate::error::Result;
 use crate::key::{Group, PartitionKey};
 use crate::memtable::Generation;
 use crate::mutation::Mutation;
-use crate::rows::{Cell, Edge, Rows, Slice, Verdict, may_hold_dead, sift};
+use crate::rows::{Cell, Edge, Rows, Slice, may_hold_dead, sift};
 use crate::sstable::Cache;
 use crate::table::Table;
 use crate::version::Version;
@@ -119,10 +119,7 @@ impl<'a> Reader<'a> {
             if !may_hold_dead(table, rows, range.clone(), now_ms) {
                 return Ok(sink(rows, range));
             }
-            let live = sift(table, rows, range, |_, life| match life.is_dead(now_ms) {
-                true => Verdict::Remove,
-                false => Verdict::Keep,
-            });
+            let live = sift(table, rows, range, |_, life| !life.is_dead(now_ms));
             Ok(if live.is_empty() { ControlFlow::Continue(()) } else { sink(&live, 0..live.len()) })
         })
     }

@@ -13,7 +13,7 @@ pub use cell::{Cell, OwnedCell};
 pub use column::Column;
 pub(crate) use combine::combine;
 pub use elements::Element;
-pub(crate) use sift::{Life, Verdict, may_hold_dead, sift};
+pub(crate) use sift::{Life, may_hold_dead, sift};
 pub use slice::{Edge, Slice};
 
 /// The number of the cell that an INSERT writes to say that the row exists.

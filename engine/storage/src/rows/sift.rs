@@ -27,15 +27,6 @@ impl Life {
     }
 }
 
-/// What becomes of a cell or element.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Verdict {
-    Keep,
-    /// The value goes, but the cell stays to hide older ones.
-    Nullify,
-    Remove,
-}
-
 /// Whether some rows may hold anything that is deleted, expired or of a dropped column.
 pub(crate) fn may_hold_dead(table: &Table, rows: &Rows, range: Range<usize>, now_ms: i64) -> bool {
     let mut expiries = rows.plane(Plane::Expiry).iter().flat_map(|it| it.sample(range.clone()));
@@ -47,12 +38,12 @@ pub(crate) fn may_hold_dead(table: &Table, rows: &Rows, range: Range<usize>, now
         })
 }
 
-/// Asks `judge(row, life)` about each cell and element. Rows with no cell left go.
+/// Keeps the cells and elements for which `keep(row, life)` holds. Rows with no cell left go.
 pub(crate) fn sift(
     table: &Table,
     rows: &Rows,
     range: Range<usize>,
-    judge: impl Fn(usize, Life) -> Verdict,
+    keep: impl Fn(usize, Life) -> bool,
 ) -> Rows {
     let (mut kept, mut elements) = (Rows::default(), Vec::new());
     for row in range {
@@ -61,23 +52,15 @@ pub(crate) fn sift(
             let value = match (column.get(row), table.cells.get(index)) {
                 (Cell::Absent, _) | (_, Some(Kind::Dropped)) => continue,
                 (Cell::Bytes(cell), Some(Kind::Elements)) => {
-                    let survivors =
-                        Element::all(cell).filter_map(|it| match judge(row, it.life()) {
-                            Verdict::Keep => Some(it),
-                            Verdict::Nullify => Some(Element { value: None, ..it }),
-                            Verdict::Remove => None,
-                        });
+                    let survivors = Element::all(cell).filter(|it| keep(row, it.life()));
                     Element::write_all(survivors, &mut elements);
                     if elements.is_empty() {
                         continue;
                     }
                     Cell::Bytes(&elements)
                 }
-                (value, _) => match judge(row, Life::of(rows, index, row)) {
-                    Verdict::Keep => value,
-                    Verdict::Nullify => Cell::Null,
-                    Verdict::Remove => continue,
-                },
+                (value, _) if keep(row, Life::of(rows, index, row)) => value,
+                _ => continue,
             };
             any = true;
             kept.put(Plane::Value, index, value);

@@ -55,6 +55,30 @@ impl Partition {
     }
 }
 
+/// Cells as the elements of one collection, where deleting both deletes the collection.
+fn put_elements(rows: &mut Rows, written: &[(usize, Written)]) {
+    let Some((_, first)) = written.first() else { return };
+    let bytes: Vec<_> = written
+        .iter()
+        .map(|(index, it)| ([*index as u8], it.value.map(u64::to_be_bytes)))
+        .collect();
+    let mut elements: Vec<_> = (written.iter().zip(&bytes))
+        .map(|((_, it), (key, value))| Element {
+            key: Some(key),
+            value: value.as_ref().map(|it| &it[..]),
+            stamp: it.stamp,
+            expiry: it.expiry,
+        })
+        .collect();
+    if elements.len() == 2 && elements.iter().all(|it| it.value.is_none()) {
+        elements = vec![Element { key: None, ..elements[0] }];
+    }
+    let mut cell = Vec::new();
+    Element::write_all(elements, &mut cell);
+    rows.put(Plane::Value, 1, Cell::Bytes(&cell));
+    rows.put(Plane::Stamp, 1, Cell::integer(first.stamp));
+}
+
 struct Run {
     rig: Rig,
     random: Rng,
@@ -65,7 +89,14 @@ struct Run {
 impl Run {
     fn new(seed: u64) -> Self {
         let plain = |table: Table| Table { windowing: None, ..table };
+        let collection = |table: Table| Table {
+            cells: vec![Kind::Bytes, Kind::Elements],
+            element_orders: [(1, KeyOrder::default())].into(),
+            ..table
+        };
         let tables = vec![
+            collection(table(7, WriteOrder::Timestamp, None)),
+            collection(Table { grace_ms: LONG_GRACE_MS, ..table(8, WriteOrder::Timestamp, None) }),
             table(1, WriteOrder::Log, None),
             table(2, WriteOrder::Timestamp, None),
             Table { grace_ms: LONG_GRACE_MS, ..table(3, WriteOrder::Timestamp, None) },
@@ -111,21 +142,25 @@ impl Run {
         }
         let (time, cells) = (self.time(), self.random.u8(1..8));
         let ttl = self.random.bool().then(|| now_ms + self.random.i64(1..4) * DAY_MS);
-        let upsert = mutation.upsert(table.id);
-        upsert.rows.put(Plane::Key, 0, Cell::integer(time));
+        let model = self.model.entry((at, partition)).or_default();
+        let mut written = Vec::new();
         for index in (0..3).filter(|index| cells >> index & 1 == 1) {
             let value = (self.random.u8(..6) > 0).then(|| self.random.u64(..1000));
             let expiry = if value.is_some() { ttl } else { Some(now_ms) };
+            model.write(time, index, Written { stamp, value, expiry });
+            written.push((index, Written { stamp, value, expiry }));
+        }
+        let upsert = mutation.upsert(table.id);
+        upsert.rows.put(Plane::Key, 0, Cell::integer(time));
+        if !table.element_orders.is_empty() {
+            put_elements(&mut upsert.rows, &written.split_off(usize::from(cells & 1)));
+        }
+        for (index, Written { stamp, value, expiry }) in written {
             upsert.rows.put(Plane::Value, index, value.map_or(Cell::Null, Cell::Word));
             upsert.rows.put(Plane::Expiry, index, expiry.map_or(Cell::Absent, Cell::integer));
             if table.write_order == WriteOrder::Timestamp {
                 upsert.rows.put(Plane::Stamp, index, Cell::integer(stamp));
             }
-            self.model.entry((at, partition)).or_default().write(
-                time,
-                index,
-                Written { stamp, value, expiry },
-            );
         }
         upsert.end_row([&partition.to_be_bytes()[..]].into_iter());
     }

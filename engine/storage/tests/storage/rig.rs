@@ -10,7 +10,7 @@ use tidewell_storage::*;
 pub const DAY_MS: i64 = 86_400_000;
 pub const START_MS: i64 = 20_000 * DAY_MS;
 
-/// A row's time, and the words of its two cells.
+/// A row's time, and the words of its two cells, or of its collection's elements 1 and 2.
 pub type Row = (i64, [Option<u64>; 2]);
 
 /// One clustering column of times, and two cells after the marker.
@@ -120,7 +120,12 @@ impl Rig {
             let _ = reader.rows(&table, &key, &selection, &mut |rows, range| {
                 let start = found.len();
                 found.extend(range.map(|row| {
-                    let cells = [1, 2].map(|index| rows.get(Plane::Value, index, row).word());
+                    let cells = [1, 2].map(|index| match rows.get(Plane::Value, 1, row).bytes() {
+                        Some(collection) => Element::all(collection)
+                            .find(|it| it.key == Some(&[index as u8]))
+                            .map(|it| u64::from_be_bytes(it.value.unwrap().try_into().unwrap())),
+                        None => rows.get(Plane::Value, index, row).word(),
+                    });
                     (rows.get(Plane::Key, 0, row).signed().unwrap(), cells)
                 }));
                 if selection.reversed {
