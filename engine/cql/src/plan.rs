@@ -39,6 +39,8 @@ pub struct Prepared {
     pub plan: Plan,
     /// What a client is told of it.
     pub signature: Signature,
+    /// What the client wrote.
+    pub text: Arc<str>,
 }
 
 struct Planner<'a> {
@@ -108,7 +110,11 @@ impl Prepared {
             Plan::Write(write) => (write.routing_markers(), Arc::default()),
             _ => Default::default(),
         };
-        Ok(Self { plan, signature: Signature { markers, partition_key, columns } })
+        Ok(Self {
+            plan,
+            text: text.into(),
+            signature: Signature { markers, partition_key, columns },
+        })
     }
 
     /// Whether a table that it uses has changed, so that it must be prepared again.

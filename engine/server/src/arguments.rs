@@ -10,15 +10,17 @@ const MEMORY_BYTES_MIN: usize = 1 << 20;
 const USAGE: &str = "\
 usage: tidewell-engine --data-dir DIR [options]
 
-  --listen HOST:PORT   where to serve CQL; port 0 takes any (127.0.0.1:9042)
-  --memory BYTES       the budget for memtables and cache (134217728)
-  --datacenter NAME    the data centre to report (datacenter1)
-  --shards N           threads that own data, at most 8 (one for each core)
-  --exit-with-stdin    exit as soon as standard input closes";
+  --listen HOST:PORT          where to serve CQL; port 0 takes any (127.0.0.1:9042)
+  --metrics-listen HOST:PORT  where to serve GET /metrics (nowhere)
+  --memory BYTES              the budget for memtables and cache (134217728)
+  --datacenter NAME           the data centre to report (datacenter1)
+  --shards N                  threads that own data, at most 8 (one for each core)
+  --exit-with-stdin           exit as soon as standard input closes";
 
 pub struct Arguments {
     pub data_dir: PathBuf,
     pub listen: String,
+    pub metrics_listen: Option<String>,
     pub datacenter: String,
     pub options: Options,
     pub exit_with_stdin: bool,
@@ -29,11 +31,13 @@ impl Arguments {
         let (mut listen, mut datacenter) =
             ("127.0.0.1:9042".to_string(), "datacenter1".to_string());
         let (mut data_dir, mut options, mut exit_with_stdin) = (None, Options::default(), false);
+        let mut metrics_listen = None;
         let mut parser = lexopt::Parser::from_env();
         while let Some(argument) = parser.next()? {
             match argument {
                 Long("data-dir") => data_dir = Some(parser.value()?.into()),
                 Long("listen") => listen = parser.value()?.string()?,
+                Long("metrics-listen") => metrics_listen = Some(parser.value()?.string()?),
                 Long("datacenter") => datacenter = parser.value()?.string()?,
                 Long("memory") => options.memory_bytes = parser.value()?.parse()?,
                 Long("shards") => options.shards = parser.value()?.parse()?,
@@ -49,6 +53,6 @@ impl Arguments {
             return Err(format!("--memory must be at least {MEMORY_BYTES_MIN}").into());
         }
         let data_dir = data_dir.ok_or("--data-dir is missing")?;
-        Ok(Self { data_dir, listen, datacenter, options, exit_with_stdin })
+        Ok(Self { data_dir, listen, metrics_listen, datacenter, options, exit_with_stdin })
     }
 }

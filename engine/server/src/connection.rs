@@ -5,7 +5,7 @@
 
 use std::io;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use tidewell_protocol::frame::{EVENT_STREAM, HEADER_BYTES, Header};
 use tidewell_protocol::request::Request;
@@ -63,6 +63,7 @@ pub async fn serve(listener: TcpListener, engine: Arc<Engine>) {
 }
 
 async fn converse(socket: TcpStream, engine: Arc<Engine>) {
+    let _open = engine.traffic.connection();
     let _ = socket.set_nodelay(true);
     let (incoming, outgoing) = socket.into_split();
     let (frames, queued) = mpsc::unbounded_channel();
@@ -80,6 +81,7 @@ async fn receive(socket: OwnedReadHalf, engine: Arc<Engine>, outbox: Outbox) -> 
         socket.read_exact(&mut header).await?;
         let header = Header::parse(header);
         if let Err(error) = header.check() {
+            engine.traffic.count_error(&error);
             outbox.reserve(header.stream, 1).await(Response::Error(error));
             // Closing with bytes unread would reset the connection, and could lose the error.
             let _ =
@@ -98,6 +100,7 @@ async fn receive(socket: OwnedReadHalf, engine: Arc<Engine>, outbox: Outbox) -> 
             }
         }
 
+        let received = Instant::now();
         let work = Request::decode(&header, &body).and_then(|request| session.accept(request));
         let cost_kib = if matches!(work, Ok(Work::Write(..) | Work::Guarded(_))) {
             body.len() >> 10
@@ -108,6 +111,7 @@ async fn receive(socket: OwnedReadHalf, engine: Arc<Engine>, outbox: Outbox) -> 
             events.spawn(forward(engine.schema_events.subscribe(), outbox.clone()));
         }
         let reply = outbox.reserve(header.stream, cost_kib).await;
+        let reply = engine.traffic.measured(&work, received, reply);
         session.perform(work, reply);
     }
 }

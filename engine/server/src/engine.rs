@@ -13,7 +13,9 @@ use tidewell_storage::disk::Disk;
 use tidewell_storage::{Clock, Folder, Options, Storage};
 use tokio::sync::broadcast;
 
+use crate::advisor::Advisor;
 use crate::guarded::Locks;
+use crate::metrics::Traffic;
 use crate::statements::Statements;
 use crate::system;
 use crate::timestamps::Timestamps;
@@ -36,6 +38,8 @@ pub struct Engine {
     pub(crate) identity: Identity,
     pub(crate) clock: Arc<dyn Clock>,
     pub(crate) statements: Statements,
+    pub(crate) traffic: Arc<Traffic>,
+    pub(crate) advisor: Advisor,
     pub(crate) schema_events: broadcast::Sender<SchemaChange>,
     schema: RwLock<Arc<Schema>>,
     /// Held from reading the schema to replacing it.
@@ -90,6 +94,8 @@ impl Engine {
             identity,
             clock,
             statements: Statements::new(),
+            traffic: Arc::new(Traffic::new()),
+            advisor: Advisor::new(),
             schema_events: broadcast::Sender::new(EVENTS_QUEUED_MAX),
             schema: RwLock::new(Arc::new(schema)),
             altering: Mutex::new(()),

@@ -1,9 +1,11 @@
 //! A single-node CQL database for time series: connections, sessions and system tables, over the
 //! `tidewell-cql` planner and `tidewell-storage`.
 
+mod advisor;
 mod connection;
 mod engine;
 mod guarded;
+mod metrics;
 mod session;
 mod statements;
 mod system;
@@ -11,3 +13,4 @@ mod timestamps;
 
 pub use connection::serve;
 pub use engine::{Engine, Identity};
+pub use metrics::serve_metrics;

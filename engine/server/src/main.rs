@@ -8,7 +8,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use arguments::Arguments;
-use tidewell_engine::{Engine, Identity, serve};
+use tidewell_engine::{Engine, Identity, serve, serve_metrics};
 use tidewell_storage::SystemClock;
 use tidewell_storage::disk::OsDisk;
 use tokio::net::TcpListener;
@@ -25,6 +25,7 @@ const POISON_POLL: Duration = Duration::from_secs(1);
 const FAILED: u8 = 1;
 const PORT_IN_USE: u8 = 3;
 const FOLDER_LOCKED: u8 = 4;
+const METRICS_PORT_IN_USE: u8 = 5;
 
 struct Failure(u8, String);
 
@@ -79,17 +80,18 @@ async fn run() -> Result<(), Failure> {
         tidewell_storage::Error::Locked(_) => Failure(FOLDER_LOCKED, error.to_string()),
         _ => error.into(),
     })?;
-    let listen = &arguments.listen;
-    let listener = TcpListener::bind(listen).await.map_err(|error| match error.kind() {
-        io::ErrorKind::AddrInUse => Failure(
-            PORT_IN_USE,
-            format!("{listen} is in use; stop what uses it, or use another port"),
-        ),
-        _ => Failure(FAILED, format!("cannot listen on {listen}: {error}")),
-    })?;
+    let listener = bind(&arguments.listen, PORT_IN_USE).await?;
+    let metrics_listener = match &arguments.metrics_listen {
+        Some(listen) => Some(bind(listen, METRICS_PORT_IN_USE).await?),
+        None => None,
+    };
     let address = listener.local_addr()?;
     let identity = Identity { address, datacenter: arguments.datacenter };
     let engine = Engine::open(Arc::new(disk), Arc::new(SystemClock), &arguments.options, identity)?;
+    if let Some(listener) = metrics_listener {
+        log::info!("serving http://{}/metrics", listener.local_addr()?);
+        tokio::spawn(serve_metrics(listener, engine.clone()));
+    }
     let _ = writeln!(io::stdout(), "engine ready {address}");
 
     tokio::select! {
@@ -100,6 +102,16 @@ async fn run() -> Result<(), Failure> {
     }
     let closed = engine.storage.close();
     Ok(engine.storage.poison().map_or(closed, Err)?)
+}
+
+async fn bind(listen: &str, code_if_in_use: u8) -> Result<TcpListener, Failure> {
+    TcpListener::bind(listen).await.map_err(|error| match error.kind() {
+        io::ErrorKind::AddrInUse => Failure(
+            code_if_in_use,
+            format!("{listen} is in use; stop what uses it, or use another port"),
+        ),
+        _ => Failure(FAILED, format!("cannot listen on {listen}: {error}")),
+    })
 }
 
 /// After a failed sync only a restart, which reads what is really on disk, makes writes safe.

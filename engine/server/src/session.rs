@@ -97,7 +97,11 @@ impl Session {
                 )?;
                 Ok(Work::Done(Response::Prepared(id, prepared.signature.clone())))
             }
-            Request::Run(source, parameters) => self.run(&self.statement(source)?, &parameters),
+            Request::Run(source, parameters) => {
+                let prepared = self.statement(source)?;
+                self.engine.advisor.review(source, &prepared, &parameters);
+                self.run(&prepared, &parameters)
+            }
             Request::Batch(kind, statements, parameters) => {
                 self.batch(kind, &statements, &parameters)
             }
@@ -181,6 +185,7 @@ impl Session {
                 matches!(prepared.plan, Plan::Write(_)),
                 "a batch takes only INSERT, UPDATE and DELETE"
             );
+            self.engine.advisor.review(*source, &prepared, parameters);
             prepared.check(values, &[])?;
             Ok((prepared, &values[..]))
         });

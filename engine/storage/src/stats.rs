@@ -1,6 +1,7 @@
 //! Counters that show what storage is doing.
 
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
 
 /// A snapshot. Counts run from the engine's start; sizes are current.
 #[derive(Debug, Clone, Copy, Default)]
@@ -15,6 +16,10 @@ pub struct Stats {
     pub flushes: u64,
     /// Merges of SSTables.
     pub compactions: u64,
+    /// The size of the SSTables that those merges read.
+    pub compaction_bytes: u64,
+    /// The time that they took, summed over the shards.
+    pub compaction_nanos: u64,
     /// SSTables dropped whole because everything in them had expired.
     pub expired_sstables: u64,
     /// Syncs of the log, each for a group of writes.
@@ -23,6 +28,8 @@ pub struct Stats {
     pub writes: u64,
     /// Bytes appended to the log.
     pub log_bytes: u64,
+    /// The time spent writing and syncing them.
+    pub log_sync_nanos: u64,
     /// Blocks and index pages found in the cache.
     pub cache_hits: u64,
     /// Blocks and index pages looked for in the cache, and read from disk.
@@ -39,6 +46,10 @@ impl Counter {
         self.0.fetch_add(amount, Ordering::Relaxed);
     }
 
+    pub fn add_nanos_since(&self, began: Instant) {
+        self.add(began.elapsed().as_nanos() as u64);
+    }
+
     pub fn subtract(&self, amount: u64) {
         self.0.fetch_sub(amount, Ordering::Relaxed);
     }
@@ -53,10 +64,13 @@ pub(crate) struct Counters {
     pub memtable_bytes: Counter,
     pub flushes: Counter,
     pub compactions: Counter,
+    pub compaction_bytes: Counter,
+    pub compaction_nanos: Counter,
     pub expired_sstables: Counter,
     pub commits: Counter,
     pub writes: Counter,
     pub log_bytes: Counter,
+    pub log_sync_nanos: Counter,
     pub cache_hits: Counter,
     pub cache_misses: Counter,
     pub cache_bytes: Counter,

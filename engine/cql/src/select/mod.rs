@@ -6,6 +6,7 @@ mod plan;
 mod projection;
 mod read;
 mod row;
+mod scan;
 
 pub use plan::Select;
 pub use read::Read;

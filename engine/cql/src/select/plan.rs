@@ -36,6 +36,8 @@ pub struct Select {
     pub(super) limit: Option<Term>,
     pub(super) per_partition_limit: Option<Term>,
     pub(super) bypass_cache: bool,
+    /// Whether it says ALLOW FILTERING.
+    pub allow_filtering: bool,
 }
 
 impl Select {
@@ -95,6 +97,7 @@ impl Select {
             )?,
             limit: scope.optional(statement.limit.as_ref(), &DataType::Int, "[limit]")?,
             bypass_cache: statement.bypass_cache,
+            allow_filtering: statement.allow_filtering,
             columns: columns.into(),
             table,
             restrictions,

@@ -69,7 +69,7 @@ fn is_word_character(character: char) -> bool {
 }
 
 /// The token at the start of `text`, or none for a comment, and its length.
-fn next(text: &str) -> std::result::Result<(Option<Token>, usize), String> {
+pub(super) fn next(text: &str) -> std::result::Result<(Option<Token>, usize), String> {
     let literal = |literal, length| Ok((Some(Token::Literal(literal)), length));
     if text.starts_with("--") || text.starts_with("//") {
         return Ok((None, span(text, |it| it != '\n')));

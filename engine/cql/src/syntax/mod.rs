@@ -5,9 +5,11 @@ mod ddl;
 mod dml;
 mod expression;
 mod lexer;
+mod outline;
 mod parser;
 
 pub use lexer::quote_name;
+pub use outline::outline;
 pub use parser::parse;
 
 #[cfg(test)]

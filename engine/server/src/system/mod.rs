@@ -1,6 +1,7 @@
 //! The tables that describe the node and its schema. They are defined in CQL like any other, and
 //! their rows are made afresh for each read, which then runs as it would on stored rows.
 
+mod monitoring;
 mod node;
 mod schema_rows;
 
@@ -49,6 +50,8 @@ pub(crate) fn read(engine: &Engine, table: &TableDef, mut read: Read) -> Result<
     let schema = engine.schema();
     let rows = match (table.keyspace.as_str(), table.name.as_str()) {
         ("system", "local") => vec![node::local(engine, &schema)],
+        ("system", "metrics") => monitoring::metrics(engine),
+        ("system", "advisor") => monitoring::advisor(engine),
         ("system", "storage") => node::storage(engine),
         ("system_schema", name) => schema_rows::rows(&schema, name),
         _ => Vec::new(),

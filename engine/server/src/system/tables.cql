@@ -14,6 +14,8 @@ CREATE TABLE system.peers_v2 (
     preferred_ip inet, preferred_port int, rack text, release_version text, schema_version uuid,
     tokens frozen<set<text>>, PRIMARY KEY (peer, peer_port)
 );
+CREATE TABLE system.metrics (format text PRIMARY KEY, body text);
+CREATE TABLE system.advisor (finding text PRIMARY KEY, statements bigint, sample text, advice text);
 CREATE TABLE system.storage (name text PRIMARY KEY, value bigint);
 
 CREATE TABLE system_schema.keyspaces (

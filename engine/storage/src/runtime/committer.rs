@@ -131,9 +131,10 @@ impl Committer {
             }
         }
 
-        let bytes = frame.len();
+        let (bytes, began) = (frame.len(), Instant::now());
         let outcome = room.and_then(|()| self.shared.unless_poisoned(|| self.log.append(frame)));
         if outcome.is_ok() {
+            self.shared.counters.log_sync_nanos.add_nanos_since(began);
             self.dispatch(mutations, bytes);
         }
         completions.into_iter().for_each(|done| done(outcome.clone()));

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use super::Shared;
 use crate::compaction::{Job, Planner, rewrite};
@@ -69,9 +69,12 @@ fn compact(shared: &Shared, group: Group, major_before: Option<u64>) -> Result<(
                 shared.counters.expired_sstables.add(files.len() as u64);
             }
             Some(Job::Merge(files)) => {
+                let began = Instant::now();
                 rewrite(&planner, &files, &mut drafts)?;
                 drafts.commit(Edit { removed: ids(&files), ..Edit::default() })?;
                 shared.counters.compactions.add(1);
+                shared.counters.compaction_bytes.add(files.iter().map(|it| it.meta.bytes).sum());
+                shared.counters.compaction_nanos.add_nanos_since(began);
             }
         }
     }
