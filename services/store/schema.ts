@@ -5,6 +5,7 @@
  * run twice. A released migration never changes; add another to the end of the list.
  */
 import { StoreSetupError } from './errors.ts';
+import { KIND_LABELS } from './kinds.ts';
 import type { Server } from './server.ts';
 import { isInvalidRequest, WRITE_OPTIONS, type Session } from './session.ts';
 
@@ -25,30 +26,44 @@ const TIME_WINDOWS = `compaction = {'class': 'TimeWindowCompactionStrategy',
 
 type Migration = (session: Session, server: Server) => string[];
 
+function createTable(session: Session, name: string, columns: string, options: string[]): string {
+  const clause = options.length > 0 ? ` WITH ${options.join(' AND ')}` : '';
+  return `CREATE TABLE IF NOT EXISTS ${session.table(name)} (${columns})${clause}`;
+}
+
+/** On the engine, small tables share one set of files. */
+const smallTableOptions = ({ isEngine }: Server): string[] =>
+  isEngine ? ['colocated = true'] : [];
+
 const createTables: Migration = (session, server) => {
   const table = (name: string, columns: string, ...options: string[]): string => {
     const all = server.isEngine ? [...options, 'write_times = false'] : options;
-    const clause = all.length > 0 ? ` WITH ${all.join(' AND ')}` : '';
-    return `CREATE TABLE IF NOT EXISTS ${session.table(name)} (${columns})${clause}`;
+    return createTable(session, name, columns, all);
   };
+  const small = smallTableOptions(server);
+  const kind = server.isEngine ? session.table('kind') : 'text';
+  const labels = KIND_LABELS.map((label) => `'${label}'`).join(', ');
   return [
+    ...(server.isEngine ? [`CREATE TYPE IF NOT EXISTS ${kind} AS ENUM (${labels})`] : []),
     table(
       'readings',
       `sensor_id uuid, bucket bigint, ts timestamp, nanos int,
-       kind text, num double, exact bigint, txt text,
+       kind ${kind}, num double, exact bigint, txt text,
        PRIMARY KEY ((sensor_id, bucket), ts, nanos)`,
       TIME_WINDOWS,
     ),
-    table('buckets', 'series_id uuid, bucket bigint, PRIMARY KEY (series_id, bucket)'),
+    table('buckets', 'series_id uuid, bucket bigint, PRIMARY KEY (series_id, bucket)', ...small),
     table(
       'devices',
       `shelf int, device text, last_seen timestamp, wrong_clock boolean, wrong_clock_at timestamp,
        tags text, PRIMARY KEY (shelf, device)`,
+      ...small,
     ),
     table(
       'sensors',
-      `shelf int, device text, sensor text, id uuid, first_kind text, unit text,
+      `shelf int, device text, sensor text, id uuid, first_kind ${kind}, unit text,
        PRIMARY KEY (shelf, device, sensor)`,
+      ...small,
     ),
     table(
       'dead_letters',
@@ -83,7 +98,7 @@ async function writeFacts(session: Session, facts: Record<string, number>): Prom
   );
 }
 
-async function createKeyspace(session: Session, datacenter: string): Promise<void> {
+async function createKeyspace(session: Session, server: Server, datacenter: string): Promise<void> {
   const { hosts, metadata } = session.client;
   // An operator may have made the keyspace, for a user who is not allowed to.
   if (!Object.hasOwn(metadata.keyspaces, session.keyspace)) {
@@ -95,11 +110,8 @@ async function createKeyspace(session: Session, datacenter: string): Promise<voi
          '${datacenter.replaceAll("'", "''")}': '${Math.min(nodes, REPLICAS_MAX)}'}`,
     );
   }
-  await define(
-    session,
-    `CREATE TABLE IF NOT EXISTS ${session.table('schema_facts')}
-       (scope text, name text, value bigint, PRIMARY KEY (scope, name))`,
-  );
+  const columns = 'scope text, name text, value bigint, PRIMARY KEY (scope, name)';
+  await define(session, createTable(session, 'schema_facts', columns, smallTableOptions(server)));
 }
 
 /** Makes the keyspace with the wanted layout, or brings it up to date. Gives the layout it has. */
@@ -111,7 +123,7 @@ export async function migrate(
 ): Promise<Layout> {
   const facts = await readFacts(session).catch(async (error: unknown) => {
     if (!isInvalidRequest(error)) throw error;
-    await createKeyspace(session, datacenter);
+    await createKeyspace(session, server, datacenter);
     return readFacts(session);
   });
   const version = facts.get('version') ?? 0;

@@ -46,6 +46,18 @@ describe('the packed path', () => {
     await fc.assert(property, { seed: SEED, numRuns: 30 });
   });
 
+  test('kinds are an enum, which refuses any other label', async () => {
+    await database.open();
+    for (const insert of [
+      "readings (sensor_id, bucket, ts, nanos, kind) VALUES (uuid(), 0, 0, 0, 'colour')",
+      "sensors (shelf, device, sensor, first_kind) VALUES (0, 'd', 's', 'colour')",
+    ]) {
+      await expect(database.cql(`INSERT INTO ${database.keyspace}.${insert}`)).rejects.toThrow(
+        /colour.*number.*bad_text/,
+      );
+    }
+  });
+
   test('a commit is one request, and a usual reading is 32 bytes of it', async () => {
     const writer = await (await database.open()).openWriter();
     const commit = () => {
@@ -137,5 +149,17 @@ describe.each(['packed', 'portable'])('recovery on the %s path', (path) => {
     await expect.poll(() => relay.sockets.size).toBe(connections);
     await store.close();
     await expect.poll(() => relay.sockets.size).toBe(0);
+  });
+});
+
+describe('the small tables', () => {
+  const database = useDatabase(ENGINE_PACKED);
+
+  test('share one file, beside that of the readings', async () => {
+    const store = await database.open();
+    await write(store, 'd', 's', [reading(T0, 1)]);
+    await store.compact();
+    const { rows } = await database.cql("SELECT value FROM system.storage WHERE name = 'sstables'");
+    expect(rows[0].value.toNumber()).toBe(2);
   });
 });
