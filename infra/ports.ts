@@ -1,10 +1,10 @@
-/** The three listening ports: their addresses, and what to tell the user when one cannot be had. */
+/** The listening ports: their addresses, and what to tell the user when one cannot be had. */
 import { once } from 'node:events';
 import { BlockList, createServer, isIP } from 'node:net';
 import type { Settings } from '../services/settings.ts';
 
 export interface Listener {
-  readonly protocol: 'HTTP' | 'MQTT' | 'CQL';
+  readonly protocol: 'HTTP' | 'MQTT' | 'CQL' | 'ENGINE_METRICS';
   readonly host: string;
   readonly port: number;
 }
@@ -15,6 +15,13 @@ export function listenersOf(settings: Settings): Record<'http' | 'mqtt' | 'cql',
     mqtt: { protocol: 'MQTT', host: settings.host, port: settings.mqttPort },
     cql: { protocol: 'CQL', host: settings.cqlListen, port: settings.cqlPort },
   };
+}
+
+/** What the engine listens on: CQL, and then its metrics if the settings ask for them. */
+export function engineListenersOf(settings: Settings): [Listener] | [Listener, Listener] {
+  const { cql } = listenersOf(settings);
+  const port = settings.engineMetricsPort;
+  return port === undefined ? [cql] : [cql, { ...cql, protocol: 'ENGINE_METRICS', port }];
 }
 
 export function addressOf({ host, port }: Listener): string {
@@ -41,7 +48,7 @@ export function isLoopback(host: string): boolean {
 }
 
 export function hostSettingOf({ protocol }: Listener): string {
-  return protocol === 'CQL' ? 'TIDEWELL_CQL_LISTEN' : 'TIDEWELL_HOST';
+  return protocol === 'HTTP' || protocol === 'MQTT' ? 'TIDEWELL_HOST' : 'TIDEWELL_CQL_LISTEN';
 }
 
 /** Cause and remedy for a system error code from `listen`, if it is one. */

@@ -21,6 +21,8 @@ export interface Settings {
   readonly cqlPort: number;
   /** The IP address on which the bundled engine listens. */
   readonly cqlListen: string;
+  /** Where, on that address, the engine serves its own `/metrics`. Unset for nowhere. */
+  readonly engineMetricsPort?: number;
   /** A cluster's contact points, each `host:port`. Empty for the bundled engine. */
   readonly cqlHosts: string[];
   readonly cqlDatacenter: string;
@@ -114,6 +116,7 @@ const isHostName = (text: string) => /^(?![\d.]+$)\w([\w.-]*\w)?$/.test(text);
 
 const TEXT: Format<string> = { expected: 'text', parse: (text) => text };
 const PORT = wholeNumber(0, PORT_MAX, `a port number up to ${PORT_MAX}`);
+const FIXED_PORT = wholeNumber(1, PORT_MAX, `a port number from 1 to ${PORT_MAX}`);
 const SENSOR_COUNT = wholeNumber(1, Number.MAX_SAFE_INTEGER, 'a whole number above 0');
 const WORKER = wholeNumber(0, WORKER_MAX, `a whole number from 0 to ${WORKER_MAX}`);
 const BUCKET = duration(BUCKET_MS_MIN, Infinity, 'a duration of 1m or more, such as 1h or 1d');
@@ -265,6 +268,7 @@ export function loadSettings(environment: Environment): Settings {
     mqttPort: reader.read('MQTT_PORT', PORT) ?? 1883,
     cqlPort: reader.read('CQL_PORT', PORT) ?? CQL_PORT_DEFAULT,
     cqlListen: reader.read('CQL_LISTEN', IP_ADDRESS) ?? '127.0.0.1',
+    engineMetricsPort: reader.read('ENGINE_METRICS_PORT', FIXED_PORT),
     cqlHosts: reader.read('CQL_HOSTS', CONTACT_POINTS) ?? [],
     cqlDatacenter: reader.read('CQL_DATACENTER', TEXT) ?? 'datacenter1',
     cqlKeyspace: reader.read('CQL_KEYSPACE', KEYSPACE) ?? 'tidewell',

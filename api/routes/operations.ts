@@ -1,6 +1,7 @@
 /** The routes for supervisors and Prometheus. They ignore parameters, which some probes add. */
 import Type from 'typebox';
 import type { Resource } from '../context.ts';
+import { createExposition } from '../exposition.ts';
 import { problems } from '../problem.ts';
 
 const tags = ['Operations'];
@@ -34,13 +35,14 @@ const metricsSchema = {
 };
 
 export const operations: Resource = (app, { store, registry }, done) => {
+  const exposition = createExposition(store, registry);
   app.get('/healthz', { schema: healthSchema }, () => ({ status: 'ok' }));
   app.get('/readyz', { schema: readinessSchema }, async () => {
     await store.ping();
     return { status: 'ready' };
   });
   app.get('/metrics', { schema: metricsSchema }, async (_request, reply) => {
-    const text = await registry.metrics();
+    const text = await exposition();
     return reply.type(registry.contentType).send(text);
   });
   done();

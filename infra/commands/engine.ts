@@ -1,13 +1,13 @@
 /** `tidewell engine`: the engine alone, supervised as under `tidewell start`. */
 import { createLogger } from '../../services/log.ts';
 import { superviseEngine } from '../engine/supervisor.ts';
-import { addressOf, checkPorts, listenersOf } from '../ports.ts';
+import { addressOf, checkPorts, engineListenersOf } from '../ports.ts';
 import { warnIfExposed } from '../ready.ts';
 import { untilAborted } from '../waiting.ts';
 import type { Invocation } from './command.ts';
 
 export async function engine({ settings, stop, prepareEngine }: Invocation): Promise<number> {
-  await checkPorts([listenersOf(settings).cql]);
+  await checkPorts(engineListenersOf(settings));
   await prepareEngine(stop.signal);
   const running = await superviseEngine(settings, createLogger(settings.logLevel), stop.signal);
   warnIfExposed([running.listener]);

@@ -12,7 +12,7 @@ import { WORKER_MAX, type Settings } from '../../services/settings.ts';
 import type { Store } from '../../services/store/store.ts';
 import { superviseEngine } from '../engine/supervisor.ts';
 import { VERSION } from '../package.ts';
-import { checkPorts, listenersOf, listening, type Listener } from '../ports.ts';
+import { checkPorts, engineListenersOf, listenersOf, listening, type Listener } from '../ports.ts';
 import { announceReady } from '../ready.ts';
 import { connectStore } from '../store.ts';
 import { finishesWithin, unlessAborted, untilAborted } from '../waiting.ts';
@@ -127,7 +127,7 @@ async function serve({ settings, stop, prepareEngine }: Invocation, role: Role):
   const wanted = listenersOf(settings);
   await checkPorts([
     ...role.doors.map((name) => wanted[name]),
-    ...(role.engine ? [wanted.cql] : []),
+    ...(role.engine ? engineListenersOf(settings) : []),
   ]);
   if (role.engine) await prepareEngine(signal);
   const engine = role.engine ? await superviseEngine(settings, logger, signal) : undefined;

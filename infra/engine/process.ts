@@ -10,6 +10,7 @@ import { finishesWithin } from '../waiting.ts';
 const BINARY = join(PACKAGE_DIR, 'engine/target/release/tidewell-engine');
 const EXIT_PORT_IN_USE = 3;
 const EXIT_FOLDER_LOCKED = 4;
+const EXIT_METRICS_PORT_IN_USE = 5;
 /** Past this the engine is killed, which loses nothing: it replays its log at the next start. */
 const FLUSH_MS_MAX = 15_000;
 const HELD_LINES_MAX = 1000;
@@ -17,6 +18,7 @@ const HELD_LINES_MAX = 1000;
 export interface EngineOptions {
   readonly folder: string;
   readonly listener: Listener;
+  readonly metricsListener: Listener | undefined;
   readonly memoryBytes: number;
   readonly datacenter: string;
   readonly logger: Logger;
@@ -43,6 +45,9 @@ function parseLogLine(line: string): LogLine {
 
 function explainFailedStart(options: EngineOptions, code: number | null, cause: string): string {
   if (code === EXIT_PORT_IN_USE) return explainListenFault(options.listener, 'EADDRINUSE')!;
+  if (code === EXIT_METRICS_PORT_IN_USE) {
+    return explainListenFault(options.metricsListener!, 'EADDRINUSE')!;
+  }
   if (code === EXIT_FOLDER_LOCKED) {
     return `the data folder ${options.folder} is locked by another Tidewell: stop that one, or set TIDEWELL_DATA_DIR to another folder`;
   }
@@ -53,12 +58,13 @@ function explainFailedStart(options: EngineOptions, code: number | null, cause: 
 }
 
 export function spawnEngine(options: EngineOptions): EngineProcess {
-  const { folder, listener, memoryBytes, datacenter, logger } = options;
+  const { folder, listener, metricsListener, memoryBytes, datacenter, logger } = options;
   const child = spawn(
     BINARY,
     [
       ...['--data-dir', folder, '--listen', addressOf(listener)],
       ...['--memory', `${memoryBytes}`, '--datacenter', datacenter],
+      ...(metricsListener ? ['--metrics-listen', addressOf(metricsListener)] : []),
       // However this process dies, the system closes that pipe, so the engine is never orphaned.
       '--exit-with-stdin',
     ],

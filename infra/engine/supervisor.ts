@@ -8,7 +8,7 @@ import { dirname, join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../../services/log.ts';
 import type { Settings } from '../../services/settings.ts';
-import { listenersOf, type Listener } from '../ports.ts';
+import { engineListenersOf, type Listener } from '../ports.ts';
 import { unlessAborted } from '../waiting.ts';
 import { spawnEngine, type EngineOptions, type EngineProcess } from './process.ts';
 
@@ -94,9 +94,11 @@ export async function superviseEngine(
   signal: AbortSignal,
 ): Promise<SupervisedEngine> {
   signal.throwIfAborted();
+  const [listener, metricsListener] = engineListenersOf(settings);
   const options: EngineOptions = {
     folder: prepareFolder(settings.dataDir),
-    listener: listenersOf(settings).cql,
+    listener,
+    metricsListener,
     memoryBytes: settings.memoryBytes,
     datacenter: settings.cqlDatacenter,
     logger,

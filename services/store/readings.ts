@@ -67,8 +67,10 @@ export class ReadingsReader {
       found.push(...(await this.#path.newest(ids.slice(at, at + SENSORS_PER_NEWEST_MAX), fromMs)));
     }
     const unsettled = [...ids.keys()].filter((i) => found[i] === undefined);
+    // What `newest` leaves is a rare search of older buckets, and not worth a place in the cache.
+    const bypassCache = this.#path.newest !== undefined;
     await concurrently(unsettled, READS_IN_FLIGHT_MAX, async (i) => {
-      for await (const page of this.range(ids[i]!, { order: 'desc', limit: 1 }, false)) {
+      for await (const page of this.range(ids[i]!, { order: 'desc', limit: 1 }, bypassCache)) {
         found[i] = readingAt(page, 0);
       }
     });

@@ -9,6 +9,7 @@ import * as catalogue from './catalogue.ts';
 import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
 import type { StoreContext } from './context.ts';
 import { readDeadLetters, type DeadLetterQuery, type StoredDeadLetter } from './dead-letters.ts';
+import { readEngineMetrics } from './engine-metrics.ts';
 import { StoreSetupError } from './errors.ts';
 import { typeOfValue } from './kinds.ts';
 import { PackedReadPath } from './packed/read.ts';
@@ -154,6 +155,11 @@ class Store {
     const { session } = this.#context;
     const query = `SELECT value FROM ${session.table('schema_facts')} WHERE scope = ? AND name = ?`;
     await session.execute(query, ['schema', 'version'], { readTimeout: PING_TIMEOUT_MS });
+  }
+
+  /** The engine's metrics, in Prometheus's text format. A cluster has none to give. */
+  engineMetrics(): Promise<string> {
+    return readEngineMetrics(this.#context.session);
   }
 
   /** Has the engine write its memtables to SSTables. */

@@ -4,6 +4,7 @@ import { afterAll, describe, expect, test } from 'vitest';
 import { publishAll } from '../support/clients.ts';
 import { startForTest } from '../support/instance.ts';
 import { startLoad } from '../support/load.ts';
+import { scrapeText } from '../support/metrics.ts';
 import { executeCql } from '../support/storage.ts';
 import { launchTidewell } from '../support/tidewell.ts';
 import { expectReadsBack, readDataFiles } from './clean-data.ts';
@@ -29,6 +30,9 @@ describe('on Cassandra', { timeout: 300_000 }, () => {
         messages.map(({ payload }) => payload),
       );
     }
+    const metrics = await scrapeText(tidewell.httpUrl);
+    expect(metrics).toContain('tidewell_ingest_readings_total');
+    expect(metrics).not.toContain('tidewell_engine_');
     expect((await tidewell.stop()).code).toBe(0);
 
     const api = await startForTest(env, { args: ['api'] });
