@@ -4,6 +4,7 @@
 
 mod cells;
 mod collection;
+mod describe;
 mod packed;
 mod plan;
 mod restriction;
@@ -13,6 +14,7 @@ pub mod syntax;
 mod term;
 mod write;
 
+pub use describe::{Description, Node};
 pub use packed::PACKED_VERSION;
 pub use plan::{Plan, Prepared};
 pub use select::{Read, Select};

@@ -7,6 +7,7 @@ use tidewell_protocol::response::{ColumnSpec, Signature};
 use tidewell_protocol::wire::Bound;
 use tidewell_protocol::{Error, Result, invalid, require};
 
+use crate::describe::Description;
 use crate::schema::{Schema, TableDef};
 use crate::select::Select;
 use crate::syntax::ast::{self, SchemaStatement, Statement};
@@ -25,6 +26,8 @@ pub enum Plan {
     Batch(Batch),
     /// Changes the schema, in the keyspace that was current when it was prepared.
     Schema(SchemaStatement, Option<String>),
+    /// Shows the schema.
+    Describe(Description),
     /// Sets the session's keyspace.
     Use(String),
     /// Writes all memtables out.
@@ -89,7 +92,9 @@ impl Planner<'_> {
                 Plan::Schema(statement, self.keyspace.map(String::from))
             }
             Statement::Use(keyspace) => Plan::Use(keyspace),
-            Statement::Describe(_) => return Err(invalid!("DESCRIBE is not supported")),
+            Statement::Describe(subject) => {
+                Plan::Describe(Description { subject, keyspace: self.keyspace.map(String::from) })
+            }
             Statement::Flush => Plan::Flush,
             Statement::Compact => Plan::Compact,
         })

@@ -49,6 +49,10 @@ pub struct UserType {
     pub name: String,
     /// Its fields' names and types.
     pub fields: Vec<(String, DataType)>,
+    /// The positions of the collections that were declared without `frozen`. Every field is one
+    /// value all the same, so this changes only how the type is shown.
+    #[serde(default)]
+    pub unfrozen: Vec<usize>,
 }
 
 /// A type made by `CREATE TYPE … AS ENUM`.

@@ -73,8 +73,9 @@ async fn converse(socket: TcpStream, engine: Arc<Engine>) {
 }
 
 async fn receive(socket: OwnedReadHalf, engine: Arc<Engine>, outbox: Outbox) -> io::Result<()> {
-    let mut socket = BufReader::with_capacity(BUFFER_BYTES, socket);
     let mut session = Session::new(engine.clone());
+    session.address = socket.local_addr()?;
+    let mut socket = BufReader::with_capacity(BUFFER_BYTES, socket);
     let (mut body, mut events) = (Vec::new(), JoinSet::new());
     loop {
         let mut header = [0; HEADER_BYTES];

@@ -125,7 +125,9 @@ impl Engine {
         *self.schema.write() = next.clone();
         schema.retire_for(&next);
         Ok(change.map_or(Response::Void, |change| {
-            let _ = self.schema_events.send(change.clone());
+            for event in system::schema_events(&schema, &next, &change) {
+                let _ = self.schema_events.send(event);
+            }
             Response::SchemaChanged(change)
         }))
     }

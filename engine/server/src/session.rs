@@ -1,6 +1,7 @@
 //! One connection's requests, apart from the socket. Whatever can be refused is refused at once;
 //! work that must wait for a disk replies later, from another thread.
 
+use std::net::SocketAddr;
 use std::sync::Arc;
 
 use tidewell_cql::syntax::ast::SchemaStatement;
@@ -38,13 +39,17 @@ pub(crate) struct Session {
     engine: Arc<Engine>,
     keyspace: Option<String>,
     is_started: bool,
+    /// Where the client reached the engine. Drivers connect again to what `system.local` names, so
+    /// an engine that listens on every address must not name that wildcard.
+    pub(crate) address: SocketAddr,
     pub(crate) wants_schema_events: bool,
 }
 
 impl Session {
     /// A session that has yet to see STARTUP.
     pub fn new(engine: Arc<Engine>) -> Self {
-        Self { engine, keyspace: None, is_started: false, wants_schema_events: false }
+        let address = engine.identity.address;
+        Self { engine, address, keyspace: None, is_started: false, wants_schema_events: false }
     }
 
     pub(crate) fn perform(
@@ -158,12 +163,25 @@ impl Session {
             }
             Plan::SelectSystem(select) => {
                 let read = Read::start(select.clone(), bindings, parameters)?;
-                Work::Done(Response::Rows(system::read(&self.engine, &select.table, read)?))
+                Work::Done(Response::Rows(system::read(
+                    &self.engine,
+                    self.address,
+                    &select.table,
+                    read,
+                )?))
             }
             Plan::Write(_) | Plan::Batch(_) => {
                 self.write(&[(prepared.clone(), &values)], None, parameters)?
             }
             Plan::Schema(statement, keyspace) => Work::Alter(statement.clone(), keyspace.clone()),
+            Plan::Describe(description) => {
+                let node = system::node(&self.engine, self.address);
+                Work::Done(Response::Rows(description.page(
+                    &self.engine.schema(),
+                    &node,
+                    parameters,
+                )?))
+            }
             Plan::Use(keyspace) => {
                 self.engine.schema().keyspace(keyspace)?;
                 Work::Done(Response::Keyspace(self.keyspace.insert(keyspace.clone()).clone()))

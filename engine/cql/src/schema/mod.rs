@@ -18,7 +18,7 @@ use serde::{Deserialize, Serialize};
 pub use table::{ColumnDef, Definition, Role, TableDef};
 use tidewell_protocol::{DataType, Error, Result, invalid};
 use tidewell_storage::{Table, TableId};
-pub use types::type_text;
+pub use types::{field_type_texts, type_text};
 use uuid::Uuid;
 
 use crate::syntax::ast::Name;

@@ -17,14 +17,12 @@ const WINDOWS_PER_LIFETIME: i64 = 16;
 
 const FEED_RETENTION_SECONDS: i64 = 86_400;
 
+const FACTOR: &str = "replication_factor";
 const COMPACTION_PACKAGE: &str = "org.apache.cassandra.db.compaction.";
 const TIME_WINDOWS: &str = "TimeWindowCompactionStrategy";
-const STRATEGIES: [&str; 4] = [
-    TIME_WINDOWS,
-    "SizeTieredCompactionStrategy",
-    "LeveledCompactionStrategy",
-    "UnifiedCompactionStrategy",
-];
+const LEVELED: &str = "LeveledCompactionStrategy";
+const UNIFIED: &str = "UnifiedCompactionStrategy";
+const STRATEGIES: [&str; 4] = [TIME_WINDOWS, "SizeTieredCompactionStrategy", LEVELED, UNIFIED];
 
 type Map = BTreeMap<String, String>;
 
@@ -168,7 +166,7 @@ impl TableOptions {
                 }
                 Some(Setting::Int(_)) => Setting::Int(parsed(name, value, "an integer")?),
                 Some(Setting::Double(_)) => Setting::Double(parsed(name, value, "a number")?),
-                Some(Setting::Text(_)) => Setting::Text(scalar(name, value)?),
+                Some(Setting::Text(_)) => Setting::Text(respelled(name, scalar(name, value)?)),
                 Some(Setting::Map(_)) => Setting::Map(completed(name, entries(name, value)?)?),
                 // Older programs still send these two.
                 None if name.ends_with("read_repair_chance") => continue,
@@ -183,6 +181,11 @@ impl TableOptions {
             };
             if !is_in_range {
                 return wrong(format!("{} is out of range for {name}", scalar(name, value)?));
+            }
+            if let Setting::Map(map) = &setting
+                && map.get("class").is_some_and(|class| class.ends_with(LEVELED))
+            {
+                self.0.entry("bloom_filter_fp_chance".into()).or_insert(Setting::Double(0.1));
             }
             self.0.insert(name.clone(), setting);
         }
@@ -201,7 +204,7 @@ impl TableOptions {
         !self.is("write_times", false)
     }
 
-    pub(super) fn is_colocated(&self) -> bool {
+    pub(crate) fn is_colocated(&self) -> bool {
         self.is("colocated", true)
     }
 
@@ -261,13 +264,34 @@ fn qualify(map: &mut Map, package: &str, known: &[&'static str]) -> Result<&'sta
     Ok(short)
 }
 
+/// A text option as Cassandra would spell it.
+fn respelled(name: &str, text: String) -> String {
+    match (name, text.to_uppercase().as_str()) {
+        ("read_repair", upper) => upper.into(),
+        ("speculative_retry" | "additional_write_policy", upper) => match upper {
+            "NONE" | "NEVER" => "NEVER".into(),
+            "ALWAYS" => upper.into(),
+            _ => upper
+                .replace("PERCENTILE", "P")
+                .replace(".0P", "P")
+                .replace('P', "p")
+                .replace("MS", "ms"),
+        },
+        _ => text,
+    }
+}
+
 /// A map with the entries that Cassandra would add.
 fn completed(name: &str, mut map: Map) -> Result<Map> {
     let additions: &[(&str, &str)] = match name {
         "compaction" => {
-            qualify(&mut map, COMPACTION_PACKAGE, &STRATEGIES)?;
+            let class = qualify(&mut map, COMPACTION_PACKAGE, &STRATEGIES)?;
             window_ms(&map)?;
-            &[("max_threshold", "32"), ("min_threshold", "4")]
+            if class == UNIFIED { &[] } else { &[("max_threshold", "32"), ("min_threshold", "4")] }
+        }
+        "compression" if map.get("enabled").is_some_and(|it| it.eq_ignore_ascii_case("false")) => {
+            map.clear();
+            &[("enabled", "false")]
         }
         "compression" if map.contains_key("class") => {
             let known = [
@@ -278,9 +302,13 @@ fn completed(name: &str, mut map: Map) -> Result<Map> {
                 "NoopCompressor",
             ];
             qualify(&mut map, "org.apache.cassandra.io.compress.", &known)?;
+            map.remove("enabled");
             &[("chunk_length_in_kb", "16")]
         }
-        "caching" => &[("keys", "ALL"), ("rows_per_partition", "NONE")],
+        "caching" => {
+            map.values_mut().for_each(|value| value.make_ascii_uppercase());
+            &[("keys", "ALL"), ("rows_per_partition", "NONE")]
+        }
         _ => &[],
     };
     for (key, value) in additions {
@@ -290,6 +318,21 @@ fn completed(name: &str, mut map: Map) -> Result<Map> {
 }
 
 impl Keyspace {
+    /// Its replication as Cassandra would show it, from which drivers work out the replicas: a
+    /// factor for no data centre in particular is the factor of the only one, and is 1 by default.
+    pub fn replication_in(&self, datacenter: &str) -> Map {
+        let mut map = self.replication.clone();
+        let is_class = |name| self.replication.get("class").is_some_and(|it| it.ends_with(name));
+        if is_class("SimpleStrategy") {
+            map.entry(FACTOR.into()).or_insert_with(|| "1".into());
+        } else if is_class("NetworkTopologyStrategy")
+            && let Some(factor) = map.remove(FACTOR).or((map.len() == 1).then(|| "1".into()))
+        {
+            map.entry(datacenter.into()).or_insert(factor);
+        }
+        map
+    }
+
     pub(super) fn set_options(&mut self, given: &Options) -> Result<()> {
         for (name, value) in given {
             match name.as_str() {
@@ -313,7 +356,7 @@ fn replication(mut map: Map) -> Result<Map> {
         &["SimpleStrategy", "NetworkTopologyStrategy"],
     )?;
     for (key, factor) in map.iter().filter(|(key, _)| *key != "class") {
-        if class == "SimpleStrategy" && key != "replication_factor" {
+        if class == "SimpleStrategy" && key != FACTOR {
             return wrong(format!("SimpleStrategy has no option {key}"));
         }
         if factor.parse::<u16>().is_err() {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidewell_protocol::{DataType, Error, Result, invalid, require};
+use tidewell_protocol::{DataType, Error, Result, UserType, invalid, require};
 
 use super::Keyspace;
 use crate::syntax::ast::TypeName;
@@ -91,4 +91,10 @@ pub fn type_text(data_type: &DataType, multi_cell: bool, enums_as_text: bool) ->
         }
     };
     if multi_cell { text } else { format!("frozen<{text}>") }
+}
+
+/// The types of a user type's fields, each as [`type_text`] gives it.
+pub fn field_type_texts(user: &UserType, enums_as_text: bool) -> impl Iterator<Item = String> {
+    let fields = user.fields.iter().enumerate();
+    fields.map(move |(at, (_, field))| type_text(field, user.unfrozen.contains(&at), enums_as_text))
 }

@@ -59,8 +59,12 @@ impl Keyspace {
         require!(!is_built_in, "{name} is the name of a built-in type");
         let new = match (action, self.types.get(name)) {
             (SchemaAction::CreateType(fields), _) => {
-                let mut user =
-                    UserType { keyspace: own_name.into(), name: name.into(), fields: Vec::new() };
+                let mut user = UserType {
+                    keyspace: own_name.into(),
+                    name: name.into(),
+                    fields: Vec::new(),
+                    unfrozen: Vec::new(),
+                };
                 fields.iter().try_for_each(|field| self.add_field(&mut user, field))?;
                 DataType::User(user.into())
             }
@@ -105,6 +109,7 @@ impl Keyspace {
             "{} cannot contain itself",
             user.name
         );
+        user.unfrozen.extend(multi_cell.then_some(user.fields.len()));
         user.fields.push((name.clone(), data_type));
         Ok(())
     }

@@ -1,13 +1,16 @@
 //! The tables that describe the node and its schema. They are defined in CQL like any other, and
 //! their rows are made afresh for each read, which then runs as it would on stored rows.
 
+mod events;
 mod monitoring;
 mod node;
 mod schema_rows;
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 
-pub(crate) use node::CQL_VERSION;
+pub(crate) use events::schema_events;
+pub(crate) use node::{CQL_VERSION, node};
 use tidewell_cql::schema::{Keyspace, Schema, TableDef};
 use tidewell_cql::syntax::ast::Statement;
 use tidewell_cql::syntax::parse;
@@ -46,14 +49,19 @@ pub(crate) fn keyspaces() -> Result<BTreeMap<String, Keyspace>> {
     Ok(schema.keyspaces)
 }
 
-pub(crate) fn read(engine: &Engine, table: &TableDef, mut read: Read) -> Result<Page> {
+pub(crate) fn read(
+    engine: &Engine,
+    address: SocketAddr,
+    table: &TableDef,
+    mut read: Read,
+) -> Result<Page> {
     let schema = engine.schema();
     let rows = match (table.keyspace.as_str(), table.name.as_str()) {
-        ("system", "local") => vec![node::local(engine, &schema)],
+        ("system", "local") => vec![node::local(engine, address, &schema)],
         ("system", "metrics") => monitoring::metrics(engine),
         ("system", "advisor") => monitoring::advisor(engine),
         ("system", "storage") => node::storage(engine),
-        ("system_schema", name) => schema_rows::rows(&schema, name),
+        ("system_schema", name) => schema_rows::rows(&schema, &engine.identity.datacenter, name),
         _ => Vec::new(),
     };
     let mut scratch = Scratch::new(table.storage.clone(), Writes::made_up(table, &rows)?);

@@ -1,9 +1,9 @@
 //! What the node says about itself.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, SocketAddr};
 
-use tidewell_cql::PACKED_VERSION;
 use tidewell_cql::schema::Schema;
+use tidewell_cql::{Node, PACKED_VERSION};
 use tidewell_protocol::value::collection;
 use uuid::Uuid;
 
@@ -14,22 +14,29 @@ pub(crate) const CQL_VERSION: &str = "3.4.7";
 /// The Cassandra release whose CQL and system tables drivers should expect.
 const RELEASE_VERSION: &str = "5.0.0";
 
-pub(super) fn local(engine: &Engine, schema: &Schema) -> Row {
-    let address = engine.identity.address;
+/// The node, as a client that reached it at `address` sees it.
+pub(crate) fn node(engine: &Engine, address: SocketAddr) -> Node<'_> {
+    let address = SocketAddr::new(address.ip().to_canonical(), address.port());
+    Node { cluster: "Tidewell", datacenter: &engine.identity.datacenter, address, token: "0" }
+}
+
+pub(super) fn local(engine: &Engine, address: SocketAddr, schema: &Schema) -> Row {
+    let Node { cluster, datacenter, address, token } = node(engine, address);
     let ip: Vec<u8> = match address.ip() {
         IpAddr::V4(ip) => ip.octets().into(),
         IpAddr::V6(ip) => ip.octets().into(),
     };
     let port: Vec<u8> = i32::from(address.port()).to_be_bytes().into();
-    let host_id = Uuid::new_v3(&Uuid::NAMESPACE_URL, address.to_string().as_bytes());
+    let host_id =
+        Uuid::new_v3(&Uuid::NAMESPACE_URL, engine.identity.address.to_string().as_bytes());
     vec![
         ("key", "local".into()),
         ("bootstrapped", "COMPLETED".into()),
         ("broadcast_address", ip.clone()),
         ("broadcast_port", port.clone()),
-        ("cluster_name", "Tidewell".into()),
+        ("cluster_name", cluster.into()),
         ("cql_version", CQL_VERSION.into()),
-        ("data_center", engine.identity.datacenter.as_str().into()),
+        ("data_center", datacenter.into()),
         ("host_id", host_id.into()),
         ("listen_address", ip.clone()),
         ("listen_port", port.clone()),
@@ -41,7 +48,7 @@ pub(super) fn local(engine: &Engine, schema: &Schema) -> Row {
         ("rpc_address", ip),
         ("rpc_port", port),
         ("schema_version", schema.version.into()),
-        ("tokens", collection(["0"])),
+        ("tokens", collection([token])),
     ]
 }
 

@@ -1,17 +1,19 @@
 //! The schema as the rows of `system_schema`, from which drivers build their metadata.
 
-use tidewell_cql::schema::{ColumnDef, Keyspace, Role, Schema, Setting, TableDef, type_text};
+use tidewell_cql::schema::{
+    ColumnDef, Keyspace, Role, Schema, Setting, TableDef, field_type_texts, type_text,
+};
 use tidewell_protocol::DataType;
 use tidewell_protocol::value::{collection, map};
 
 use super::Row;
 
-pub(super) fn rows(schema: &Schema, table_name: &str) -> Vec<Row> {
+pub(super) fn rows(schema: &Schema, datacenter: &str, table_name: &str) -> Vec<Row> {
     let mut all = Vec::new();
     for (name, keyspace) in &schema.keyspaces {
         let tables = keyspace.tables.values();
         let rows: Vec<Row> = match table_name {
-            "keyspaces" => vec![keyspace_row(keyspace)],
+            "keyspaces" => vec![keyspace_row(keyspace, datacenter)],
             "tables" => tables.map(|table| table_row(table)).collect(),
             "columns" => tables
                 .flat_map(|table| table.columns.iter().map(|it| column_row(table, it)))
@@ -27,10 +29,10 @@ pub(super) fn rows(schema: &Schema, table_name: &str) -> Vec<Row> {
     all
 }
 
-fn keyspace_row(keyspace: &Keyspace) -> Row {
+fn keyspace_row(keyspace: &Keyspace, datacenter: &str) -> Row {
     vec![
         ("durable_writes", vec![keyspace.durable_writes.into()]),
-        ("replication", map(&keyspace.replication)),
+        ("replication", map(keyspace.replication_in(datacenter))),
     ]
 }
 
@@ -78,9 +80,6 @@ fn type_row(data_type: &DataType) -> Option<Row> {
     Some(vec![
         ("type_name", user.name.as_str().into()),
         ("field_names", collection(user.fields.iter().map(|(name, _)| name))),
-        (
-            "field_types",
-            collection(user.fields.iter().map(|(_, field)| type_text(field, false, true))),
-        ),
+        ("field_types", collection(field_type_texts(user, true))),
     ])
 }

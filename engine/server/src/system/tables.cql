@@ -16,6 +16,11 @@ CREATE TABLE system.peers_v2 (
 );
 CREATE TABLE system.metrics (format text PRIMARY KEY, body text);
 CREATE TABLE system.advisor (finding text PRIMARY KEY, statements bigint, sample text, advice text);
+CREATE TABLE system.size_estimates (
+    keyspace_name text, table_name text, range_start text, range_end text,
+    mean_partition_size bigint, partitions_count bigint,
+    PRIMARY KEY (keyspace_name, table_name, range_start, range_end)
+);
 CREATE TABLE system.storage (name text PRIMARY KEY, value bigint);
 
 CREATE TABLE system_schema.keyspaces (
@@ -53,8 +58,15 @@ CREATE TABLE system_schema.triggers (
     PRIMARY KEY (keyspace_name, table_name, trigger_name)
 );
 CREATE TABLE system_schema.views (
-    keyspace_name text, view_name text, base_table_id uuid, base_table_name text,
-    include_all_columns boolean, where_clause text, PRIMARY KEY (keyspace_name, view_name)
+    keyspace_name text, view_name text, additional_write_policy text, allow_auto_snapshot boolean,
+    base_table_id uuid, base_table_name text, bloom_filter_fp_chance double,
+    caching frozen<map<text, text>>, cdc boolean, comment text, compaction frozen<map<text, text>>,
+    compression frozen<map<text, text>>, crc_check_chance double, dclocal_read_repair_chance double,
+    default_time_to_live int, extensions frozen<map<text, blob>>, gc_grace_seconds int, id uuid,
+    include_all_columns boolean, incremental_backups boolean, max_index_interval int, memtable text,
+    memtable_flush_period_in_ms int, min_index_interval int, read_repair text,
+    read_repair_chance double, speculative_retry text, where_clause text,
+    PRIMARY KEY (keyspace_name, view_name)
 );
 CREATE TABLE system_schema.functions (
     keyspace_name text, function_name text, argument_types frozen<list<text>>,
