@@ -67,6 +67,13 @@ export function launch(command: string, args: string[], options: SpawnOptions = 
   };
 }
 
+/** What a program prints; rejects if it fails. */
+export async function outputOf(...args: Parameters<typeof launch>): Promise<string> {
+  const { code, signal, stdout, stderr } = await launch(...args).exited;
+  if (code !== 0) throw new Error(`${args[0]} failed (${code ?? signal}): ${stdout}${stderr}`);
+  return stdout;
+}
+
 export function childrenOf(pid: number): number[] {
   return execFileSync('ps', ['-A', '-o', 'pid=,ppid='], { encoding: 'utf8' })
     .split('\n')

@@ -1,23 +1,19 @@
 /** What a new user types first, with clients that share no code with Tidewell. */
 import { expect, test } from 'vitest';
 import { startForTest } from '../support/instance.ts';
-import { launch } from '../support/program.ts';
-
-async function run(command: string, args: string[]): Promise<string> {
-  const { code, stdout, stderr } = await launch(command, args).exited;
-  expect(code, `${command}: ${stderr}`).toBe(0);
-  return stdout;
-}
+import { outputOf } from '../support/program.ts';
 
 const curl = async (...args: string[]) =>
-  JSON.parse(await run('curl', ['--silent', '--show-error', '--fail', '--noproxy', '*', ...args]));
+  JSON.parse(
+    await outputOf('curl', ['--silent', '--show-error', '--fail', '--noproxy', '*', ...args]),
+  );
 
 test.each(['mqttv311', 'mqttv5'])(
   'mosquitto_pub sends over %s, and curl reads',
   async (version) => {
     const { mqttPort, httpUrl } = await startForTest();
     const publish = (qos: string, topic: string, message: string) =>
-      run('mosquitto_pub', [
+      outputOf('mosquitto_pub', [
         ...['-h', '127.0.0.1', '-p', `${mqttPort}`, '-V', version],
         ...['-q', qos, '-t', topic, '-m', message],
       ]);
