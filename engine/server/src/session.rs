@@ -34,6 +34,9 @@ pub(crate) enum Work {
     Compact,
 }
 
+/// Work that holds a thread until it is done.
+type BlockingJob = Box<dyn FnOnce(&Engine) -> Result<Response> + Send>;
+
 /// A client's state.
 pub(crate) struct Session {
     engine: Arc<Engine>,
@@ -61,7 +64,7 @@ impl Session {
         let done = |outcome: tidewell_storage::Result<()>| {
             outcome.map(|()| Response::Void).map_err(storage_error)
         };
-        let blocking: Box<dyn FnOnce(&Engine) -> Result<Response> + Send> = match work {
+        let blocking: BlockingJob = match work {
             Err(error) => return reply(Err(error)),
             Ok(Work::Done(response)) => return reply(Ok(response)),
             Ok(Work::Write(commit, response)) => return self.engine.write(commit, response, reply),
