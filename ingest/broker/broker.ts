@@ -16,6 +16,10 @@ const CONNECT_TIMEOUT_MS = 10_000;
 const LISTEN_BACKLOG = 4096;
 /** While held connections tie up more than this, new clients are refused as busy. */
 const HELD_BYTES_MAX = 32 * 1024 * 1024;
+/** Paused connections share what is left of this, so that reading on never makes the broker busy. */
+const READ_ON_BYTES_MAX = HELD_BYTES_MAX / 2;
+/** Leaves most of that for connections that are paused later. */
+const READ_ON_SHARES_MIN = 4;
 /** Keeps a fleet with one fault from flooding the log. The metric counts every refusal. */
 const REPORTS_PER_TICK_MAX = 5;
 
@@ -50,6 +54,7 @@ class RunningBroker implements Broker, Host {
   readonly logger: Logger;
   readonly connectTimeoutMs: number;
   readonly sessions = new Sessions();
+  spareBytes = 0;
   private readonly connections = new Set<Connection>();
   private readonly server: Server;
   private readonly ticker = setInterval(() => this.tick(), TICK_MS);
@@ -108,10 +113,15 @@ class RunningBroker implements Broker, Host {
   private tick(): void {
     this.reportsLeft = REPORTS_PER_TICK_MAX;
     this.heldBytes = 0;
+    let paused = 0;
     for (const connection of this.connections) {
-      connection.tick(TICK_MS);
       this.heldBytes += connection.heldBytes;
+      if (connection.paused) paused++;
     }
+    // A buffer that grows by doubling may take twice what it holds.
+    const shares = Math.max(READ_ON_SHARES_MIN, 2 * paused);
+    this.spareBytes = Math.max(0, READ_ON_BYTES_MAX - this.heldBytes) / shares;
+    for (const connection of this.connections) connection.tick(TICK_MS);
   }
 
   private async shutDown(): Promise<void> {

@@ -25,6 +25,8 @@ const LINGER_MS = 1000;
 export interface Host extends Services {
   readonly logger: Logger;
   readonly connectTimeoutMs: number;
+  /** How much further a paused connection may read, once, to find out if its client has left. */
+  readonly spareBytes: number;
   /** Tells the operator why a client was dropped. */
   report(refusal: Refusal, client: { clientId?: string; address?: string }): void;
   /** The socket is closed, and all that it sent has been taken. */
@@ -46,6 +48,10 @@ export class Connection implements Link {
   /** How much of the inbox has been searched for pings, and how many of those are still in it. */
   private lookedAhead = 0;
   private pingsAnswered = 0;
+  /** How long this hold has lasted, since its start or the last ping answered in advance. */
+  private heldMs = 0;
+  /** The spare bytes that this hold has been given, once it has asked. */
+  private borrowedBytes: number | undefined = undefined;
   private inputEnded = false;
   private closed = false;
   private lastWords: Buffer | undefined = undefined;
@@ -79,6 +85,10 @@ export class Connection implements Link {
 
   get connected(): boolean {
     return this.client.session !== undefined && !this.closed;
+  }
+
+  get paused(): boolean {
+    return this.waitsForStore && this.socket.isPaused();
   }
 
   private get waitsForStore(): boolean {
@@ -121,11 +131,10 @@ export class Connection implements Link {
   tick(elapsedMs: number): void {
     const { keepAliveMs } = this.client;
     this.silentMs += elapsedMs;
-    if (this.waitsForStore && this.socket.isPaused()) {
-      // Its pings are stuck behind its publishes. An answer in advance keeps it from giving up.
-      if (keepAliveMs === 0 || this.silentMs < keepAliveMs / 2) return;
+    if (this.waitsForStore) this.heldMs += elapsedMs;
+    if (this.paused) {
       this.silentMs = 0;
-      if (!this.socket.writableNeedDrain) this.reply(PINGRESP);
+      if (keepAliveMs > 0) this.keepPausedAlive(keepAliveMs);
     } else if ((this.remainingMs -= elapsedMs) < 0) {
       this.destroy();
     } else if (keepAliveMs > 0 && this.silentMs > 1.5 * keepAliveMs && !this.inputEnded) {
@@ -134,6 +143,26 @@ export class Connection implements Link {
       this.report(refusal);
       this.close(refusal);
     }
+  }
+
+  /**
+   * Its pings are stuck behind its publishes, and an answer in advance keeps it from giving up. But
+   * a client that has sent its last and closed would answer with a reset, which discards all that
+   * is unread. So first it is read further, in case its end is near.
+   */
+  private keepPausedAlive(keepAliveMs: number): void {
+    if (this.borrowedBytes === undefined) {
+      if (this.heldMs < keepAliveMs / 4) return;
+      this.borrowedBytes = this.host.spareBytes;
+      if (!this.isInboxFull()) this.socket.resume();
+    } else if (this.heldMs >= keepAliveMs / 2) {
+      this.heldMs = 0;
+      if (!this.socket.writableNeedDrain) this.reply(PINGRESP);
+    }
+  }
+
+  private isInboxFull(): boolean {
+    return this.inbox.length >= LOOK_AHEAD_BYTES_MAX + (this.borrowedBytes ?? 0);
   }
 
   private onData(chunk: Buffer): void {
@@ -165,7 +194,8 @@ export class Connection implements Link {
   }
 
   private readonly resume = (): void => {
-    this.hold = undefined;
+    this.hold = this.borrowedBytes = undefined;
+    this.heldMs = 0;
     this.handleInbox();
     if (this.hold === undefined) this.socket.resume();
     this.settle();
@@ -235,7 +265,7 @@ export class Connection implements Link {
     if (this.hold !== undefined) {
       if (this.inputEnded) return;
       this.answerPingsAhead();
-      if (this.inbox.length >= LOOK_AHEAD_BYTES_MAX) this.socket.pause();
+      if (this.isInboxFull()) this.socket.pause();
     } else if (this.closed) {
       this.client.gone();
       this.host.forget(this);

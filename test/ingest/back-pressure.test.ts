@@ -23,7 +23,7 @@ test('a flood at QoS 0 is held in bounded memory, is not dropped as silent, and 
   // Five of these take longer than the keep-alive allows.
   expect((await client.take(5)).map(({ cmd }) => cmd)).toEqual(Array(5).fill('pingresp'));
   expect(await rig.metric('ingest_queue_bytes')).toBeLessThan(QUEUE_BYTES_MAX + 300_000);
-  expect(await rig.metric('mqtt_held_bytes')).toBeLessThan(500_000);
+  expect(await rig.metric('mqtt_held_bytes')).toBeLessThan(9 * 2 ** 20);
   expect(await rig.received()).toBeLessThan(400);
 
   rig.release();
@@ -49,17 +49,33 @@ test('with the queue full, pings are answered once each and short visits are kep
   expect(patient.packets).toEqual([]);
 });
 
+test('a paused sender that has closed is not reset by an answer that it never asked for', async () => {
+  const rig = await startRig(shared);
+  const flooder = await rig.raw(4, { keepalive: 1 });
+  await flood(rig, flooder, 'filler');
+  const visitor = await rig.raw(4, { keepalive: 1 });
+  const texts = Array.from({ length: 600 }, (_, index) => `${index}`.padEnd(1000, 'x'));
+  visitor.send(...texts.map((text) => publish('backlog', text)), { cmd: 'disconnect' });
+  visitor.socket.destroySoon();
+  await visitor.closed;
+  flooder.packets.length = 0;
+  await flooder.take(4);
+
+  rig.release();
+  await poll(async () => (await rig.values('backlog')).length).toBe(texts.length);
+});
+
 test('mqtt.js stays connected while its socket is paused', async () => {
   const rig = await startRig(shared);
-  const client = await rig.mqtt({ keepalive: 2 });
-  rig.stall();
-  const acks = Array.from({ length: 500 }, () => client.publishAsync('paused', FILLER, { qos: 1 }));
-  await poll(() => rig.pipeline.commits.full).toBe(true);
-  await sleep(4000);
+  await flood(rig, await rig.raw(), 'filler', 200);
+  const client = await rig.mqtt({ keepalive: 4 });
+  const acks = Array.from({ length: 200 }, () => client.publishAsync('paused', FILLER, { qos: 1 }));
+  // Left without an answer, it gives up after 1.5 times its keep-alive.
+  await sleep(7000);
   expect(client.connected).toBe(true);
   rig.release();
   await Promise.all(acks);
-  expect(await rig.metric('ingest_messages_stored_total')).toBe(500);
+  expect(await rig.values('paused')).toHaveLength(200);
 });
 
 test('new clients are refused as busy while too much is held', async () => {
@@ -67,7 +83,8 @@ test('new clients are refused as busy while too much is held', async () => {
   const clients = await Promise.all(Array.from({ length: 40 }, () => rig.raw()));
   const large = clients[0].encode([publish('held', 'nan'.padEnd(1_000_000))]);
   for (const client of clients) client.send(large.subarray(0, -2));
-  await sleep(500);
+  const inboxes = [...rig.broker.connections].map(({ inbox }) => inbox);
+  await poll(() => inboxes.every(({ length }) => length === large.length - 2)).toBe(true);
   await flood(rig, await rig.raw(), 'filler', 400);
   for (const client of clients) client.send(large.subarray(-2));
   await poll(async () => (await rig.raw(5)).connack.reasonCode).toBe(0x89);
