@@ -47,8 +47,11 @@ async function* named(
 
 async function* withLatest(store: Store, chunks: SensorChunks): AsyncGenerator<Latest[]> {
   for await (const sensors of chunks) {
-    const newest = await store.latest(sensors);
-    yield sensors.flatMap((sensor, i): Latest[] => (newest[i] ? [[sensor, newest[i]]] : []));
+    for (let rest = sensors; rest.length > 0;) {
+      const newest = await store.latest(rest);
+      yield newest.flatMap((reading, i): Latest[] => (reading ? [[rest[i]!, reading]] : []));
+      rest = rest.slice(newest.length);
+    }
   }
 }
 

@@ -61,6 +61,15 @@ export interface PageRequest {
   readonly pageState: string | undefined;
 }
 
+/** A read of many sensors' newest readings fetches no more once it holds about this much text. */
+export const NEWEST_TEXT_LENGTH_MAX = 16 * 1024 * 1024;
+
+export function textLength(values: readonly Value[]): number {
+  let length = 0;
+  for (const value of values) if (typeof value === 'string') length += value.length;
+  return length;
+}
+
 export interface ReadPath {
   /** One page of one partition. It may be short; only a missing `pageState` marks the end. */
   page(request: PageRequest): Promise<{ page: ReadingPage; pageState: string | undefined }>;

@@ -2,7 +2,8 @@
 import { bucketsOf } from './bucket-index.ts';
 import { concurrently } from './concurrently.ts';
 import type { StoreContext } from './context.ts';
-import { readingAt, type Reading, type ReadingPage, type ReadPath } from './paths.ts';
+import { NEWEST_TEXT_LENGTH_MAX, readingAt, textLength } from './paths.ts';
+import type { Reading, ReadingPage, ReadPath } from './paths.ts';
 import { ALL_TIME, compareInstants, retained, type Order, type TimeRange } from './time-range.ts';
 
 const FIRST_PAGE_ROWS_MAX = 1_024;
@@ -20,8 +21,7 @@ export interface ReadingQuery extends Partial<TimeRange> {
 
 /** How many rows to ask for next, judging by the page before. */
 function nextPageRows({ values }: ReadingPage): number {
-  let length = 1;
-  for (const value of values) if (typeof value === 'string') length += value.length;
+  const length = 1 + textLength(values);
   const rows = Math.ceil((PAGE_TEXT_LENGTH_MAX * Math.max(1, values.length)) / length);
   return Math.min(rows, PAGE_ROWS_MAX);
 }
@@ -59,21 +59,36 @@ export class ReadingsReader {
     }
   }
 
-  /** The newest reading of each sensor, by the reading's own time. */
+  /** The newest reading, by its own time, of each of the first sensors: see `Store.latest`. */
   async latest(ids: readonly Buffer[]): Promise<(Reading | undefined)[]> {
-    const fromMs = retained(ALL_TIME, this.#context.retentionMs).from.ms;
-    const found: (Reading | null | undefined)[] = [];
-    for (let at = 0; this.#path.newest && at < ids.length; at += SENSORS_PER_NEWEST_MAX) {
-      found.push(...(await this.#path.newest(ids.slice(at, at + SENSORS_PER_NEWEST_MAX), fromMs)));
-    }
+    const found = await this.#newestTogether(ids);
     const unsettled = [...ids.keys()].filter((i) => found[i] === undefined);
     // What `newest` leaves is a rare search of older buckets, and not worth a place in the cache.
     const bypassCache = this.#path.newest !== undefined;
+    let count = ids.length;
+    let length = 0;
     await concurrently(unsettled, READS_IN_FLIGHT_MAX, async (i) => {
+      if (length >= NEWEST_TEXT_LENGTH_MAX) count = Math.min(count, i);
+      if (i >= count) return;
       for await (const page of this.range(ids[i]!, { order: 'desc', limit: 1 }, bypassCache)) {
         found[i] = readingAt(page, 0);
+        length += textLength(page.values);
       }
     });
-    return ids.map((_, i) => found[i] ?? undefined);
+    return Array.from({ length: count }, (_, i) => found[i] ?? undefined);
+  }
+
+  /** What the path can tell of many sensors at once. It leaves the others undefined. */
+  async #newestTogether(ids: readonly Buffer[]): Promise<(Reading | null | undefined)[]> {
+    const fromMs = retained(ALL_TIME, this.#context.retentionMs).from.ms;
+    const found: (Reading | null | undefined)[] = [];
+    let length = 0;
+    while (this.#path.newest && found.length < ids.length && length < NEWEST_TEXT_LENGTH_MAX) {
+      const some = ids.slice(found.length, found.length + SENSORS_PER_NEWEST_MAX);
+      const newest = await this.#path.newest(some, fromMs);
+      length += textLength(newest.map((reading) => reading?.value ?? ''));
+      found.push(...newest);
+    }
+    return found;
   }
 }

@@ -129,7 +129,11 @@ class Store {
     return this.#reader.range(sensor.id, query);
   }
 
-  /** For each sensor its newest reading by time, or undefined if retention has left it none. */
+  /**
+   * For each sensor its newest reading by time, or undefined if retention has left it none. Long
+   * values could fill memory, so they end the list early, though never before its first sensor:
+   * ask again for the rest.
+   */
   latest(sensors: readonly SensorRecord[]): Promise<(Reading | undefined)[]> {
     return this.#reader.latest(sensors.map((sensor) => sensor.id));
   }
@@ -139,10 +143,13 @@ class Store {
    * and not recorded, so late readings and other writers cannot make it wrong.
    */
   async kinds(sensors: readonly SensorRecord[]): Promise<ValueKind[]> {
-    const newest = await this.latest(sensors);
-    return sensors.map(({ firstKind }, i) =>
-      newest[i] ? typeOfValue(newest[i].value) : firstKind,
-    );
+    const kinds: ValueKind[] = [];
+    while (kinds.length < sensors.length) {
+      for (const newest of await this.latest(sensors.slice(kinds.length))) {
+        kinds.push(newest ? typeOfValue(newest.value) : sensors[kinds.length]!.firstKind);
+      }
+    }
+    return kinds;
   }
 
   /** Pages of dead letters, by arrival time. */

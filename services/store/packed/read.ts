@@ -2,7 +2,8 @@
 import type { StoreContext } from '../context.ts';
 import { bucketOf } from '../keys.ts';
 import { buildPage } from '../page-builder.ts';
-import { int64, pageParams, pageQuery, readingAt } from '../paths.ts';
+import { int64, NEWEST_TEXT_LENGTH_MAX, pageParams, pageQuery } from '../paths.ts';
+import { readingAt, textLength } from '../paths.ts';
 import type { PageRequest, Reading, ReadingPage, ReadPath } from '../paths.ts';
 import { FrameReader } from './frame-reader.ts';
 
@@ -56,12 +57,17 @@ export class PackedReadPath implements ReadPath {
       'WHERE sensor_id IN ? AND bucket = ? AND ts >= ? ' +
       'ORDER BY ts DESC, nanos DESC PER PARTITION LIMIT 1';
     const found = new Map<string | undefined, Reading>();
-    for (const [bucket, group] of idsByBucket) {
-      for (const { packed } of await session.rows(query, [group, int64(bucket), int64(fromMs)])) {
-        const frame = new FrameReader(packed as Buffer);
+    let length = 0;
+    fetching: for (const [bucket, group] of idsByBucket) {
+      const params = [group, int64(bucket), int64(fromMs)];
+      // One row more than there can be, so that a full page is known to be the last.
+      for await (const [result] of session.pages(query, params, group.length + 1)) {
+        if (!result) continue;
+        const frame = new FrameReader(result.packed as Buffer);
         const sensors = frame.uuids();
         const page = readPage(frame);
         sensors.forEach((key, row) => found.set(key, readingAt(page, row)));
+        if ((length += textLength(page.values)) >= NEWEST_TEXT_LENGTH_MAX) break fetching;
       }
     }
     return keys.map((key) => (buckets.has(key) ? found.get(key) : null));
