@@ -2,6 +2,7 @@
 import Fastify, { LogController } from 'fastify';
 import type { FastifyBaseLogger, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from '../services/log.ts';
+import { closeWhenIdle, refuseConnection } from './connections.ts';
 import type { ApiContext } from './context.ts';
 import { registerOpenApi } from './openapi.ts';
 import { refuseRepeats, validationProblem } from './parameters.ts';
@@ -25,15 +26,15 @@ const METHODS = ['GET', 'POST'] as const;
 /** For a client to send its whole request. A download may take as long as it likes. */
 const REQUEST_TIMEOUT_MS = 60_000;
 
-function refuseUnknownRoute(request: FastifyRequest, reply: FastifyReply): never {
+function unknownRoute(request: FastifyRequest, reply: FastifyReply): Problem {
   const [path = ''] = request.url.split('?', 1);
   const allowed = METHODS.filter((method) => request.server.findRoute({ method, url: path }));
   if (allowed.length === 0) {
-    throw new Problem('unknown_route', `there is no route ${quoted(path)}; /docs lists them`);
+    return new Problem('unknown_route', `there is no route ${quoted(path)}; /docs lists them`);
   }
   reply.header('allow', allowed.join(', '));
   const detail = `${quoted(path)} takes ${allowed.join(' or ')}, not ${request.method}`;
-  throw new Problem('method_not_allowed', detail);
+  return new Problem('method_not_allowed', detail);
 }
 
 export function buildApp({ logger, version, ...context }: AppOptions): FastifyInstance {
@@ -46,15 +47,19 @@ export function buildApp({ logger, version, ...context }: AppOptions): FastifyIn
     ajv: { customOptions: { removeAdditional: false, strictNumbers: false } },
     schemaErrorFormatter: validationProblem,
     frameworkErrors: sendProblem,
+    clientErrorHandler: refuseConnection,
+    // The store outlasts the API, so a request that is already here can still be served.
+    return503OnClosing: false,
   });
   app.setErrorHandler(sendProblem);
-  app.setNotFoundHandler(refuseUnknownRoute);
   app.addSchema(ProblemSchema);
   app.addHook('onRequest', (request, reply, done) => {
     // Replies hold what devices sent, which no browser may take for a page.
     reply.header('x-content-type-options', 'nosniff');
-    done(refuseRepeats(request));
+    // A not-found handler would run only after the body, and lose to any fault in that.
+    done(request.is404 ? unknownRoute(request, reply) : refuseRepeats(request));
   });
+  closeWhenIdle(app);
   measureRequests(app, context.registry);
 
   registerOpenApi(app, version);

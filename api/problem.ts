@@ -17,8 +17,10 @@ export const PROBLEM_STATUS = {
   unknown_device: 404,
   unknown_sensor: 404,
   method_not_allowed: 405,
+  request_timeout: 408,
   message_too_large: 413,
   unreadable_message: 422,
+  headers_too_large: 431,
   internal_error: 500,
   store_unavailable: 503,
   ingest_busy: 503,
@@ -26,7 +28,7 @@ export const PROBLEM_STATUS = {
 
 export type ProblemCode = keyof typeof PROBLEM_STATUS;
 
-const PROBLEM_TYPE = 'application/problem+json';
+export const PROBLEM_TYPE = 'application/problem+json';
 const RETRY_AFTER_SECONDS = 1;
 const QUOTED_LENGTH_MAX = 200;
 
@@ -99,19 +101,17 @@ function toProblem(error: Error): Problem {
   return new Problem('internal_error', "the request failed; the server's log has the cause");
 }
 
+export function problemJson({ code, message: detail, parameter }: Problem): string {
+  const status = PROBLEM_STATUS[code];
+  const title = STATUS_CODES[status];
+  return JSON.stringify({ type: 'about:blank', title, status, code, detail, parameter });
+}
+
 /** Fastify's error handler. */
 export function sendProblem(error: Error, request: FastifyRequest, reply: FastifyReply): void {
-  const { code, message: detail, parameter } = toProblem(error);
-  const status = PROBLEM_STATUS[code];
-  if (code === 'internal_error') request.log.error({ err: error }, 'a request failed');
+  const problem = toProblem(error);
+  const status = PROBLEM_STATUS[problem.code];
+  if (problem.code === 'internal_error') request.log.error({ err: error }, 'a request failed');
   if (status === 503) reply.header('retry-after', RETRY_AFTER_SECONDS);
-  const body = {
-    type: 'about:blank',
-    title: STATUS_CODES[status],
-    status,
-    code,
-    detail,
-    parameter,
-  };
-  void reply.code(status).type(PROBLEM_TYPE).send(JSON.stringify(body));
+  void reply.code(status).type(PROBLEM_TYPE).send(problemJson(problem));
 }

@@ -5,7 +5,7 @@ export type IngestOutcome =
   | { readonly status: 'stored'; readonly readings: number }
   /** The message cannot be read, and nothing of it was kept. */
   | { readonly status: 'unreadable'; readonly reason: string }
-  /** The queue to the store is full, or ingest is stopping; the sender should try again. */
+  /** The queue to the store is full; the sender should try again. */
   | { readonly status: 'busy'; readonly reason: string };
 
 export interface Ingestion {

@@ -2,6 +2,7 @@
 import { once } from 'node:events';
 import { get } from 'node:http';
 import { connect, Socket } from 'node:net';
+import { text as readText } from 'node:stream/consumers';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
@@ -103,6 +104,54 @@ test('a stalled download does not hold up a shutdown', async () => {
   expect(await outcome).toBe('aborted');
 });
 
+test('an unused or kept-alive connection does not hold up a shutdown, but a request does', async () => {
+  await api.app.listen({ host: '127.0.0.1', port: 0 });
+  const open = () => connect(api.app.server.address().port, '127.0.0.1');
+  const unused = open().resume();
+  await once(api.app.server, 'connection');
+  const posting = open();
+  posting.write('POST /api/v1/ingest/d HTTP/1.1\r\nhost: x\r\ncontent-length: 2\r\n\r\n4');
+  await once(api.app.server, 'request');
+
+  const closed = api.app.close();
+  await once(unused, 'close');
+  posting.write('2');
+  expect(await readText(posting)).toMatch(/^HTTP\/1.1 200[^]*\{"stored":1\}$/);
+  await closed;
+});
+
+test.each([
+  [400, 'bad_request', '/api/v1/latest?device=oven 1'],
+  [431, 'headers_too_large', `/api/v1/ingest/${'x'.repeat(20_000)}`],
+])('what is not even a request gets a problem too: %i', async (status, code, path) => {
+  await api.app.listen({ host: '127.0.0.1', port: 0 });
+  const socket = connect(api.app.server.address().port, '127.0.0.1');
+  socket.write(`GET ${path} HTTP/1.1\r\nhost: x\r\n\r\n`);
+  const [head, body] = String(await once(socket, 'data')).split('\r\n\r\n');
+  socket.destroy();
+  expect(head).toMatch(new RegExp(`^HTTP/1.1 ${status} [^]*application/problem\\+json`));
+  expect(JSON.parse(body)).toMatchObject({ status, code });
+});
+
+test('long values are fetched a few at a time for /latest and /sensors', async () => {
+  const names = Array.from({ length: 120 }, (_, i) => `${1000 + i}`);
+  for (const name of names) await api.post(`cameras/${name}`, name.padEnd(2 ** 20, 'x'));
+  const latest = api.store.latest.bind(api.store);
+  let heldMax = 0;
+  api.store.latest = async (sensors) => {
+    const newest = await latest(sensors);
+    heldMax = Math.max(heldMax, newest.length);
+    return newest;
+  };
+  const listed = (await api.pages('latest')).flat();
+  expect(listed.map(({ sensor, value }) => [sensor, value.slice(0, 4)])).toEqual(
+    names.map((name) => [name, name]),
+  );
+  const sensors = (await api.pages('sensors')).flat();
+  expect(sensors).toMatchObject(names.map((sensor) => ({ sensor, kind: 'text' })));
+  expect(heldMax).toBeLessThan(100);
+});
+
 test('while the store is down every route that needs it is a 503, and then recovers', async () => {
   await api.post('d/s', '1');
   await engine.kill();
@@ -127,7 +176,9 @@ test('while the store hangs, readiness fails and a full queue is a 503', async (
   expectProblem(await Promise.race(posts), 503, 'ingest_busy');
   expectProblem(await api.app.inject('/readyz'), 503, 'store_unavailable');
   process.kill(engine.pid, 'SIGCONT');
-  const stored = (await Promise.all(posts)).filter((reply) => reply.statusCode === 200);
+  // On a slow machine some run out of time; they too were taken, and are stored.
+  const stored = (await Promise.all(posts)).filter((reply) => reply.json().code !== 'ingest_busy');
+  await api.pipeline.drain();
   const csv = await api.get('readings', { device: 'd', sensor: 's', format: 'csv' });
   expect(stored.length).toBeGreaterThan(0);
   expect(csv.body.split('\n')).toHaveLength(stored.length + 2);

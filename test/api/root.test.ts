@@ -20,6 +20,11 @@ describe.each(API_TARGETS)('the routes at the root on $name', (target) => {
     const reply = await api.get('ingest/a');
     expectProblem(reply, 405, 'method_not_allowed', 'POST');
     expect(reply.headers.allow).toBe('POST');
+    const asJson = { payload: 'ON', headers: { 'content-type': 'application/json' } };
+    const put = await api.app.inject({ method: 'PUT', url: '/api/v1/ingest/a', ...asJson });
+    expectProblem(put, 405, 'method_not_allowed', 'POST');
+    const astray = await api.app.inject({ method: 'POST', url: '/ingest/a', ...asJson });
+    expectProblem(astray, 404, 'unknown_route', '/ingest/a');
   });
 
   test('the OpenAPI file has every route', async () => {
