@@ -1,7 +1,11 @@
 import { defineConfig } from 'vitest/config';
 
 // Suites start real servers, and may share two cores with a compiler.
-const patience = { testTimeout: 60_000, hookTimeout: 120_000 };
+const patience = {
+  testTimeout: 60_000,
+  hookTimeout: 120_000,
+  expect: { poll: { timeout: 30_000 } },
+};
 
 export default defineConfig({
   test: {

@@ -39,13 +39,19 @@ test.each(Object.keys(WAYS_TO_STOP))('under load, %s: drains and exits with 0', 
   await load.expectStoredIn(await startForTest(tidewell.env));
 });
 
+/** Waits until a message has been taken in and is not on disk. */
+async function untilQueued({ httpUrl }: Tidewell): Promise<void> {
+  const metrics = async () => (await fetch(`${httpUrl}/metrics`)).text();
+  await expect.poll(metrics).toMatch(/^tidewell_ingest_messages_queued 1$/m);
+}
+
 test('a drain waits for a commit that is in flight, and acknowledges it', async () => {
   const tidewell = await startForTest();
   const enginePid = tidewell.enginePid()!;
   const device = await connectDevice(tidewell);
   process.kill(enginePid, 'SIGSTOP');
   const acknowledged = device.publishAsync('oven', '21.5', { qos: 1 });
-  await sleep(500);
+  await untilQueued(tidewell);
   const exited = tidewell.stop();
   await sleep(500);
   process.kill(enginePid, 'SIGCONT');
@@ -60,7 +66,7 @@ test('a drain gives up when the store is down, and acknowledges nothing', async 
   await engine.kill();
   let acknowledged = false;
   device.publish('oven', '21.5', { qos: 1 }, (error) => (acknowledged = !error));
-  await tidewell.program.waitFor(/"level":"(warn|error)"/);
+  await untilQueued(tidewell);
 
   expect(await tidewell.stop()).toMatchObject({
     code: 0,
