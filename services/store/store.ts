@@ -160,8 +160,9 @@ class Store {
   /** Resolves if the database answers a read of the keyspace within two seconds. */
   async ping(): Promise<void> {
     const { session } = this.#context;
-    const query = `SELECT value FROM ${session.table('schema_facts')} WHERE scope = ? AND name = ?`;
-    await session.execute(query, ['schema', 'version'], { readTimeout: PING_TIMEOUT_MS });
+    const query = `SELECT value FROM ${session.table('schema_facts')} WHERE scope = 'schema' LIMIT 1`;
+    // The driver would give the preparing of a statement its own, longer timeout.
+    await session.execute(query, [], { prepare: false, readTimeout: PING_TIMEOUT_MS });
   }
 
   /** The engine's metrics, in Prometheus's text format. A cluster has none to give. */

@@ -174,7 +174,7 @@ test('while the store hangs, readiness fails and a full queue is a 503', async (
   process.kill(engine.pid, 'SIGSTOP');
   const posts = Array.from({ length: 40 }, () => api.post('d/s', 'x'.repeat(2 ** 20)));
   expectProblem(await Promise.race(posts), 503, 'ingest_busy');
-  expectProblem(await api.app.inject('/readyz'), 503, 'store_unavailable');
+  expectProblem(await api.app.inject('/readyz'), 503, 'store_unavailable', '2000 ms');
   process.kill(engine.pid, 'SIGCONT');
   // On a slow machine some run out of time; they too were taken, and are stored.
   const stored = (await Promise.all(posts)).filter((reply) => reply.json().code !== 'ingest_busy');
