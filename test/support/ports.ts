@@ -20,9 +20,19 @@ export async function holdPort(port = 0): Promise<HeldPort> {
   };
 }
 
-/** A port that was free a moment ago. Where a server can take port 0, prefer that. */
+const PORTS_A_WORKER = 500;
+const firstPort = 10_000 + (Number(process.env.VITEST_POOL_ID ?? 0) % 16) * PORTS_A_WORKER;
+let turn = process.pid;
+
+/**
+ * A free port from this test worker's own range, below those that the system hands out, so nothing
+ * takes it before it is used. Where a server can take port 0, prefer that.
+ */
 export async function freePort(): Promise<number> {
-  const { port, release } = await holdPort();
-  await release();
-  return port;
+  for (let tries = 0; tries < PORTS_A_WORKER; tries++) {
+    const held = await holdPort(firstPort + (turn++ % PORTS_A_WORKER)).catch(() => undefined);
+    await held?.release();
+    if (held) return held.port;
+  }
+  throw new Error(`no port is free from ${firstPort} on`);
 }

@@ -67,7 +67,9 @@ pub(crate) fn recover(shared: &Shared) -> Result<()> {
     sweep(shared)?;
     let version = shared.version();
     let names = shared.directory.list()?;
-    let Some(last) = names.iter().filter_map(|name| number_in(name, log::EXTENSION)).max() else {
+    let segments = names.iter().filter_map(|name| number_in(name, log::EXTENSION));
+    // A flushed segment that could not be removed must not take `replay_from` backwards.
+    let Some(last) = segments.filter(|number| *number >= version.replay_from).max() else {
         return Ok(());
     };
     let mut generation = Generation::new(version.replay_from);

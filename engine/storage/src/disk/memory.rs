@@ -28,6 +28,7 @@ struct Listing {
 pub struct MemoryDisk {
     listing: Arc<Mutex<Listing>>,
     syncs_fail: Arc<AtomicBool>,
+    removals_fail: AtomicBool,
 }
 
 struct Handle {
@@ -52,6 +53,11 @@ impl MemoryDisk {
     /// Makes every file's sync fail, or work again.
     pub fn fail_syncs(&self, fail: bool) {
         self.syncs_fail.store(fail, Ordering::SeqCst);
+    }
+
+    /// Makes every removal fail from now on.
+    pub fn fail_removals(&self) {
+        self.removals_fail.store(true, Ordering::SeqCst);
     }
 
     fn handle(&self, contents: Arc<Mutex<Contents>>) -> Box<dyn DiskFile> {
@@ -84,6 +90,9 @@ impl Disk for MemoryDisk {
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
+        if self.removals_fail.load(Ordering::SeqCst) {
+            return Err(io::Error::other("the disk refused the removal"));
+        }
         self.listing.lock().written.remove(name).map(drop).ok_or(io::ErrorKind::NotFound.into())
     }
 

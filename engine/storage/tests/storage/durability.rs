@@ -115,3 +115,22 @@ fn data_without_its_manifest_is_not_taken_for_an_empty_folder() {
     rig.disk.remove("MANIFEST").and_then(|()| rig.disk.sync()).unwrap();
     assert!(matches!(rig.cut_power(), Err(Error::Corrupt { .. })));
 }
+
+#[test]
+fn an_old_segment_that_cannot_be_removed_does_not_make_new_writes_lose() {
+    let mut rig = rig();
+    let overwritten = |rig: &Rig, value| {
+        rig.write(series(&rig.tables[0], 0, 0..1, value, Cell::Absent)).unwrap();
+        rig.storage.flush().unwrap();
+    };
+    (0..3).for_each(|_| overwritten(&rig, |_| 1));
+    rig.storage.close().unwrap();
+    rig.disk.create("00000001.log").unwrap();
+    rig.disk.fail_removals();
+
+    let folder = Folder::read(rig.disk.clone()).unwrap();
+    rig.storage =
+        Storage::open(folder, rig.tables.clone(), rig.clock.clone(), &rig.options).unwrap();
+    overwritten(&rig, |_| 2);
+    assert_eq!(rig.all(0, 0), [(0, [Some(2), None])]);
+}
