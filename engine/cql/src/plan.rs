@@ -110,11 +110,13 @@ impl Prepared {
         let markers = markers.ok_or_else(|| invalid!("a bind marker stands where none can"))?;
         let (partition_key, columns) = match &plan {
             Plan::Select(select) | Plan::SelectSystem(select) => {
-                (select.restrictions.routing_markers(), select.columns.clone())
+                (select.restrictions.routing_markers.clone(), select.columns.clone())
             }
-            Plan::Write(write) => (write.routing_markers(), Arc::default()),
+            Plan::Write(write) => (write.routing_markers.clone(), Arc::default()),
+            Plan::Batch(batch) => (batch.routing_markers(), Arc::default()),
             _ => Default::default(),
         };
+        let partition_key = partition_key.into_iter().collect::<Option<_>>().unwrap_or_default();
         Ok(Self {
             plan,
             text: text.into(),

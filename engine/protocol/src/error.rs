@@ -15,6 +15,14 @@ pub enum Error {
     /// The server cannot take the request now.
     #[error("{0}")]
     Overloaded(String),
+    /// A function or operator cannot compute its result.
+    #[error("{name} failed: {cause}")]
+    Function {
+        /// Which.
+        name: String,
+        /// Why.
+        cause: String,
+    },
     /// The statement does not parse.
     #[error("{0}")]
     Syntax(String),
@@ -47,6 +55,7 @@ impl Error {
             Self::Server(_) => 0x0000,
             Self::Protocol(_) => 0x000a,
             Self::Overloaded(_) => 0x1001,
+            Self::Function { .. } => 0x1400,
             Self::Syntax(_) => 0x2000,
             Self::Unauthorized(_) => 0x2100,
             Self::Invalid(_) => 0x2200,

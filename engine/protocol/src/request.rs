@@ -120,6 +120,11 @@ impl<'a> Request<'a> {
 }
 
 impl<'a> Parameters<'a> {
+    /// Whether the consistency level is SERIAL or LOCAL_SERIAL.
+    pub fn is_serial(&self) -> bool {
+        matches!(self.consistency, 0x08 | 0x09)
+    }
+
     fn decode(input: &mut Input<'a>) -> Result<Self> {
         let mut parameters = Self { consistency: input.short()?, ..Self::default() };
         if parameters.consistency > 0x0a {

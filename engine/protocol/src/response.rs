@@ -160,6 +160,11 @@ fn put_error(error: &Error, out: &mut Vec<u8>) {
             out.put_string(keyspace);
             out.put_string(table);
         }
+        Error::Function { name, .. } => {
+            out.put_string("system");
+            out.put_string(name);
+            out.put_short(0);
+        }
         Error::Unprepared(id) => out.put_short_bytes(id),
         _ => {}
     }

@@ -9,7 +9,7 @@ use tidewell_cql::{Bindings, Commit, Outcome, Plan, Prepared, Read, Snapshot, Wr
 use tidewell_protocol::request::{BatchKind, Parameters, Request, Source};
 use tidewell_protocol::response::Response;
 use tidewell_protocol::wire::Bound;
-use tidewell_protocol::{Error, Result, require};
+use tidewell_protocol::{Error, Result, invalid, require};
 
 use crate::engine::{Engine, storage_error};
 use crate::guarded::{Guarded, bind};
@@ -140,6 +140,11 @@ impl Session {
         batch: Option<BatchKind>,
         parameters: &Parameters<'_>,
     ) -> Result<Work> {
+        if parameters.is_serial() {
+            return Err(invalid!(
+                "SERIAL is no level for a write; give it as the serial consistency"
+            ));
+        }
         let (timestamp, now_ms) =
             (self.engine.timestamps.plain(parameters.timestamp), self.engine.clock.now_ms());
         let mut writes = Writes::new(timestamp, batch, Snapshot::default());

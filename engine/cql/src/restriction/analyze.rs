@@ -5,7 +5,7 @@ use std::sync::Arc;
 use tidewell_protocol::{DataType, Result, invalid, require};
 
 use super::{Choice, Filter, Limit, Restrictions};
-use crate::schema::Role;
+use crate::schema::{Role, TableDef};
 use crate::syntax::ast::{Expression, Operator, Relation};
 use crate::term::{Scope, Term};
 
@@ -39,6 +39,30 @@ impl Restriction {
 
     fn into_choice(self) -> Choice {
         Choice { tuple: self.tuple, is_list: self.operator == Operator::In, term: self.term }
+    }
+
+    /// A tuple can be checked row by row only where it comes apart into single columns.
+    fn into_filters(self, table: &TableDef) -> Result<Vec<Filter>> {
+        let Self { column, tuple, operator, term } = self;
+        let parts = |term: &Term| match term {
+            Term::Build(_, parts) => Some(parts.clone()),
+            _ => None,
+        };
+        let operands = match (tuple, operator) {
+            (None, _) => Some(vec![term]),
+            (_, Operator::Equal) => parts(&term),
+            (Some(1), Operator::In) => parts(&term).and_then(|tuples| {
+                let values = tuples.iter().map(|it| parts(it)?.pop()).collect::<Option<_>>()?;
+                let list = DataType::List(table.columns[column].data_type.clone().into());
+                Some(vec![Term::Build(list, values)])
+            }),
+            _ => None,
+        };
+        let name = &table.columns[column].name;
+        let operands = operands.ok_or_else(|| {
+            invalid!("a tuple from {name} on needs = or IN on every clustering column before it")
+        })?;
+        Ok((column..).zip(operands).map(|(at, it)| Filter::on_column(at, operator, it)).collect())
     }
 
     fn conflicts_with(&self, other: &Self) -> bool {
@@ -75,6 +99,8 @@ impl Restrictions {
             }
         }
 
+        let routes = table.partition_key().iter().map(|it| last_marker(&it.name, relations));
+        sorted.routing_markers = routes.collect();
         open.sort_by_key(|it| it.column);
         let partition_len = table.partition_key().len();
         if open.iter().filter(|it| it.column < partition_len && it.is_choice()).count()
@@ -92,13 +118,7 @@ impl Restrictions {
                 sorted.range[side] =
                     Some(Limit { is_tuple: it.tuple.is_some(), inclusive, term: it.term });
             } else {
-                sorted.filters.push(Filter::on_columns(
-                    table,
-                    it.column,
-                    it.tuple,
-                    it.operator,
-                    it.term,
-                )?);
+                sorted.filters.extend(it.into_filters(table)?);
             }
         }
         Ok(sorted)
@@ -134,6 +154,17 @@ impl Restrictions {
     }
 }
 
+fn last_marker(column: &str, relations: &[Relation]) -> Option<usize> {
+    let own =
+        relations.iter().filter(|it| matches!(&it.left, Expression::Column(it) if it == column));
+    let values = own.flat_map(|it| match (it.operator, &it.right) {
+        (Operator::In, Expression::List(items)) => items,
+        (Operator::In | Operator::Contains | Operator::ContainsKey, _) => &[][..],
+        (_, value) => std::slice::from_ref(value),
+    });
+    values.filter_map(Expression::marker).max()
+}
+
 fn resolve(
     scope: &mut Scope<'_>,
     Relation { left, operator, right }: &Relation,
@@ -166,21 +197,27 @@ fn resolve(
     );
     let (name, data_type) = operator.operand(&name, &data_type)?;
     let list_type = DataType::List(Arc::new(data_type.clone()));
+    let mut value = |value: &Expression| match (tuple, value) {
+        (Some(count), Expression::Tuple(items)) => {
+            require!(items.len() == count, "{name} takes a value for each of its columns");
+            let parts = items.iter().zip(&table.columns[column..]);
+            let parts = parts.map(|(item, it)| scope.term(item, &it.data_type, &it.name));
+            Ok(Term::Build(data_type.clone(), parts.collect::<Result<_>>()?))
+        }
+        _ => scope.term(value, &data_type, &name),
+    };
     let (operator, term) = match (operator, right) {
         (Operator::In, Expression::List(items)) if items.len() == 1 => {
-            (Operator::Equal, scope.term(&items[0], &data_type, &name)?)
+            (Operator::Equal, value(&items[0])?)
         }
         (Operator::In, Expression::List(items)) => {
-            let items = items.iter().map(|item| scope.term(item, &data_type, &name));
-            (Operator::In, Term::Build(list_type, items.collect::<Result<_>>()?))
+            (Operator::In, Term::Build(list_type, items.iter().map(value).collect::<Result<_>>()?))
         }
         (Operator::In, marker) => {
-            (Operator::In, scope.term(marker, &list_type, &format!("in({name})"))?)
+            let name = if tuple.is_some() { format!("in{name}") } else { format!("in({name})") };
+            (Operator::In, scope.term(marker, &list_type, &name)?)
         }
-        (_, Expression::Tuple(items)) if tuple.is_some_and(|count| count != items.len()) => {
-            return Err(invalid!("{name} takes a value for each of its columns"));
-        }
-        _ => (*operator, scope.term(right, &data_type, &name)?),
+        _ => (*operator, value(right)?),
     };
     Ok(Restriction { column, tuple, operator, term })
 }

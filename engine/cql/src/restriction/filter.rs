@@ -1,7 +1,7 @@
 //! Relations that are checked against each row.
 
 use tidewell_protocol::value::{elements, entries};
-use tidewell_protocol::{DataType, Result, invalid, require};
+use tidewell_protocol::{DataType, Result, invalid};
 
 use crate::schema::TableDef;
 use crate::select::Row;
@@ -25,19 +25,8 @@ pub(crate) struct BoundFilter {
 }
 
 impl Filter {
-    pub(super) fn on_columns(
-        table: &TableDef,
-        column: usize,
-        tuple: Option<usize>,
-        operator: Operator,
-        operand: Term,
-    ) -> Result<Self> {
-        let name = &table.columns[column].name;
-        require!(
-            tuple.is_none(),
-            "a tuple from {name} on needs = or IN on every clustering column before it"
-        );
-        Ok(Self { column, key: None, operator, operand })
+    pub(super) fn on_column(column: usize, operator: Operator, operand: Term) -> Self {
+        Self { column, key: None, operator, operand }
     }
 
     pub(super) fn on_entry(

@@ -39,6 +39,8 @@ pub(crate) struct Restrictions {
     /// The lower and upper end for the clustering columns after those.
     pub range: [Option<Limit>; 2],
     pub filters: Vec<Filter>,
+    /// For each column of the partition key, the last marker that stands for a value of it.
+    pub routing_markers: Vec<Option<usize>>,
 }
 
 impl Restrictions {
@@ -59,20 +61,15 @@ impl Restrictions {
         fixed.nth(index) == Some(true)
     }
 
+    pub fn has_in(&self) -> bool {
+        self.partition.iter().chain(&self.prefix).any(|choice| choice.is_list)
+    }
+
     pub fn has_range(&self) -> bool {
         self.range.iter().any(Option::is_some)
     }
 
     pub fn has_clustering(&self) -> bool {
         !self.prefix.is_empty() || self.has_range()
-    }
-
-    /// The markers that give the one partition, for drivers that route by token.
-    pub fn routing_markers(&self) -> Vec<usize> {
-        let markers = self.partition.iter().map(|choice| match choice.term {
-            Term::Marker(at) if !choice.is_list => Some(at),
-            _ => None,
-        });
-        markers.collect::<Option<_>>().unwrap_or_default()
     }
 }

@@ -1,10 +1,14 @@
 //! ALTER TABLE. No change touches stored data: a dropped column's cell number is just never read,
 //! or used, again.
 
-use tidewell_protocol::{Error, Result, invalid, require};
+use tidewell_protocol::{DataType, Error, Result, invalid, require};
 
-use super::{Definition, Keyspace};
+use super::{ColumnDef, Definition, Keyspace};
 use crate::syntax::ast::Alteration;
+
+fn is_counter(column: &ColumnDef) -> bool {
+    column.data_type == DataType::Counter
+}
 
 impl Definition {
     pub(super) fn alter(&mut self, keyspace: &Keyspace, alteration: &Alteration) -> Result<()> {
@@ -12,7 +16,13 @@ impl Definition {
             Alteration::Add { columns, lenient } => {
                 for column in columns {
                     if !(*lenient && self.position(&column.name).is_ok()) {
-                        self.add_column(keyspace, column, None)?;
+                        let had_counters = self.columns.iter().any(is_counter);
+                        let has_cells = self.columns.iter().any(|it| !it.is_key());
+                        let added = self.add_column(keyspace, column, None)?;
+                        if has_cells && is_counter(added) != had_counters {
+                            let cause = "counters and other columns cannot share a table";
+                            return Err(Error::Config(cause.into()));
+                        }
                     }
                 }
             }

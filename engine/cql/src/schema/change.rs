@@ -98,7 +98,7 @@ impl Schema {
                 return Ok(());
             }
             (SchemaAction::CreateTable(statement), _) => {
-                check_name(name)?;
+                check_name(name).map_err(|error| Error::Config(error.to_string()))?;
                 Some(Definition::create(
                     (keyspace_name, &keyspace),
                     name,

@@ -343,7 +343,7 @@ impl Keyspace {
             }
         }
         if self.replication.is_empty() {
-            return wrong("a keyspace needs the option replication".into());
+            return Err(Error::Invalid("a keyspace needs the option replication".into()));
         }
         Ok(())
     }

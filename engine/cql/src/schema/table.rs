@@ -94,8 +94,7 @@ pub struct TableDef {
 
 impl From<Definition> for TableDef {
     fn from(mut definition: Definition) -> Self {
-        let order =
-            |it: &ColumnDef| (it.role, if it.is_key() { it.index } else { it.multi_cell.into() });
+        let order = |it: &ColumnDef| (it.role, if it.is_key() { it.index } else { 0 });
         definition
             .columns
             .sort_by(|a, b| order(a).cmp(&order(b)).then_with(|| a.name.cmp(&b.name)));

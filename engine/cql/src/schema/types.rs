@@ -43,10 +43,11 @@ impl Keyspace {
         let data_type = match (name.name.name.as_str(), name.parameters.as_slice()) {
             ("frozen", [inner]) => {
                 let (inner, _) = self.resolve(own_name, inner, true)?;
-                require!(
-                    !inner.is_native(),
-                    "{inner} cannot be frozen; only collections, tuples and user types can"
-                );
+                if inner.is_native() {
+                    return Err(Error::Syntax(format!(
+                        "{inner} cannot be frozen; only collections, tuples and user types can"
+                    )));
+                }
                 return Ok((inner, false));
             }
             ("list", [element]) => DataType::List(Arc::new(part(element, frozen, false)?)),

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use tidewell_protocol::{DataType, EnumType, Result, UserType, invalid, require};
+use tidewell_protocol::{DataType, EnumType, Error, Result, UserType, invalid, require};
 
 use super::{Definition, Keyspace};
 use crate::syntax::ast::{Alteration, ColumnDeclaration, SchemaAction};
@@ -56,7 +56,9 @@ impl Keyspace {
     ) -> Result<()> {
         let is_built_in =
             DataType::native(name).is_some() || ["list", "map", "frozen", "tuple"].contains(&name);
-        require!(!is_built_in, "{name} is the name of a built-in type");
+        if is_built_in {
+            return Err(Error::Syntax(format!("{name} is the name of a built-in type")));
+        }
         let new = match (action, self.types.get(name)) {
             (SchemaAction::CreateType(fields), _) => {
                 let mut user = UserType {

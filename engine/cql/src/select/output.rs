@@ -19,6 +19,8 @@ use crate::term::{Bindings, Subject, Total, json};
 struct Group {
     key: Vec<Option<Vec<u8>>>,
     totals: Vec<Total>,
+    /// Its first row's key, where groups of several partitions must be sorted together.
+    sort_key: Option<Edge>,
 }
 
 pub(super) struct Output {
@@ -67,6 +69,10 @@ impl Output {
     /// Adds a row to the result, or to the open group.
     pub fn push(&mut self, plan: &Select, row: &Row<'_>) -> Result<()> {
         let (subject, start) = (Subject { row: Some(row), totals: &[] }, self.cells.len());
+        let sort_key = || {
+            let key = row.at.into_iter().flat_map(|(rows, at)| rows.key(at).take(plan.sort_width));
+            (plan.sort_width > 0).then(|| Edge::new(key, false))
+        };
         if self.projection.is_grouped() {
             let Projection { aggregates, group_by, .. } = &*self.projection;
             let group = match &mut self.group {
@@ -78,6 +84,7 @@ impl Output {
                     none.insert(Group {
                         key: key.collect::<Result<_>>()?,
                         totals: vec![Total::default(); aggregates.len()],
+                        sort_key: sort_key().filter(|_| group_by.is_some()),
                     })
                 }
             };
@@ -93,11 +100,7 @@ impl Output {
             self.push_packed(plan, row, rows, at..at + 1);
         } else {
             self.write(plan, subject)?;
-            if plan.sort_width > 0 {
-                let key =
-                    row.at.into_iter().flat_map(|(rows, at)| rows.key(at).take(plan.sort_width));
-                self.unsorted.push((Edge::new(key, false), start..self.cells.len()));
-            }
+            self.unsorted.extend(sort_key().map(|key| (key, start..self.cells.len())));
         }
         Ok(())
     }
@@ -125,7 +128,10 @@ impl Output {
         let totals =
             self.projection.aggregates.iter().zip(group.totals).map(|(it, total)| it.finish(total));
         let totals = totals.collect::<Result<Vec<_>>>()?;
-        self.write(plan, Subject { row: None, totals: &totals }).map(|()| true)
+        let start = self.cells.len();
+        self.write(plan, Subject { row: None, totals: &totals })?;
+        self.unsorted.extend(group.sort_key.map(|key| (key, start..self.cells.len())));
+        Ok(true)
     }
 
     /// Adds a run of one partition's rows at once, column by column.
@@ -163,7 +169,7 @@ impl Output {
     pub fn finish(mut self, plan: &Select, limit: usize) -> Result<(usize, Vec<u8>)> {
         if self.projection.is_one_total() {
             let totals = vec![Total::default(); self.projection.aggregates.len()];
-            self.group.get_or_insert(Group { key: Vec::new(), totals });
+            self.group.get_or_insert(Group { key: Vec::new(), totals, sort_key: None });
             self.close_group(plan)?;
         } else if matches!(plan.shape, Shape::Packed) && self.count > 0 {
             let types = plan.projection.columns.iter().map(|at| &plan.table.columns[*at].data_type);

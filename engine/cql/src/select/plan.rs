@@ -76,8 +76,8 @@ impl Select {
             table.position(name).map(|at| table.columns[at].index + 1)
         })?;
         require!(
-            sort_width == 0 || projection.group_by.is_none(),
-            "ORDER BY cannot go with both GROUP BY and IN on the partition key"
+            sort_width == 0 || !statement.distinct,
+            "DISTINCT cannot go with both ORDER BY and IN on the partition key"
         );
 
         let read = projection

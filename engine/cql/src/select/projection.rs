@@ -8,6 +8,9 @@ use crate::schema::Role;
 use crate::syntax::ast::{self, Expression};
 use crate::term::{Aggregate, Bindings, Scope, Term, label};
 
+/// The functions that keep the order of their first argument.
+const MONOTONIC: [&str; 4] = ["floor", "todate", "totimestamp", "tounixtimestamp"];
+
 #[derive(Clone)]
 pub(super) struct Projection {
     pub selectors: Vec<Term>,
@@ -39,8 +42,19 @@ impl Projection {
                 "a constant needs a type to be selected, as in (int)1"
             );
             let (term, data_type) = scope.typed(selector, None)?;
+            // A cast to a column's own type leaves no trace in its name; Cassandra counts a
+            // descending order as part of the type.
+            let name = match (selector, &term) {
+                (Expression::Cast(..), Term::Column(at))
+                    if table.columns[*at].data_type == data_type
+                        && !table.columns[*at].descending =>
+                {
+                    table.columns[*at].name.clone()
+                }
+                _ => label(selector),
+            };
             selectors.push(term);
-            specs.push(table.spec(&alias.clone().unwrap_or_else(|| label(selector)), data_type));
+            specs.push(table.spec(alias.as_ref().unwrap_or(&name), data_type));
         }
         let mut aggregates = scope.aggregates.take().unwrap_or_default();
         let group_by = (!statement.group_by.is_empty())
@@ -102,7 +116,7 @@ impl Projection {
 }
 
 /// Rows of a group must lie together, so it takes the key's columns in order, leaving out only
-/// those that have one value, and `floor` only on the last.
+/// those that have one value, and a function only on the last.
 fn group_by(
     scope: &mut Scope<'_>,
     given: &[Expression],
@@ -114,7 +128,7 @@ fn group_by(
         let name = match expression {
             Expression::Column(name) => Some(name),
             Expression::Call(function, arguments)
-                if function == "floor" && index + 1 == given.len() =>
+                if MONOTONIC.contains(&&*function.replace('_', "")) && index + 1 == given.len() =>
             {
                 if let Some(Expression::Column(name)) = arguments.first() {
                     Some(name)

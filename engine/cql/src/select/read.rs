@@ -112,10 +112,11 @@ impl Read {
 
         let (first, partitions) = Partitions::start(&plan, bindings, resumed.as_ref())?;
 
+        let is_void = (slices.is_empty() || first.is_none()) && !plan.projection.is_grouped();
         let is_whole = plan.projection.is_one_total() || plan.sort_width > 0;
         require!(
-            plan.sort_width == 0 || parameters.page_size.is_none_or(|size| size >= limit),
-            "ORDER BY with IN on the partition key cannot be paged; turn paging off, or give a LIMIT within one page"
+            plan.sort_width == 0 || parameters.page_size.is_none() || is_void,
+            "ORDER BY with IN on the partition key cannot be paged; turn paging off"
         );
         let page_rows = match plan.shape {
             Shape::Packed => Some(parameters.page_size.unwrap_or(usize::MAX).min(packed::ROWS_MAX)),

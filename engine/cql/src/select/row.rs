@@ -1,5 +1,6 @@
 //! One row as CQL sees it, over storage's columns.
 
+use tidewell_protocol::DataType;
 use tidewell_protocol::wire::Put;
 use tidewell_storage::{Cell, Element, PartitionKey, Plane, Rows};
 
@@ -55,14 +56,21 @@ impl<'a> Row<'a> {
         if !self.table.columns[column].multi_cell {
             return spell(self.cell(column, plane).signed());
         }
-        let elements = Element::all(self.cell(column, Plane::Value).bytes()?);
+        let live = Element::all(self.cell(column, Plane::Value).bytes()?)
+            .filter(|it| it.key.is_some() && it.value.is_some());
+        live.clone().next()?;
+        let time =
+            |it: Element<'_>| if plane == Plane::Expiry { it.expiry } else { Some(it.stamp) };
+        let times: Vec<_> = match &self.table.columns[column].data_type {
+            DataType::User(user) => (0..user.fields.len())
+                .map(|at| live.clone().find(|it| it.key == Some(&*collection::field_key(at))))
+                .map(|field| field.and_then(time))
+                .collect(),
+            _ => live.map(time).collect(),
+        };
         let mut list = Vec::new();
-        list.put_int(elements.clone().count() as i32);
-        elements.for_each(|it| {
-            list.put_bytes(
-                spell(if plane == Plane::Expiry { it.expiry } else { Some(it.stamp) }).as_deref(),
-            )
-        });
+        list.put_int(times.len() as i32);
+        times.into_iter().for_each(|time| list.put_bytes(spell(time).as_deref()));
         Some(Bytes::Owned(list))
     }
 }

@@ -213,3 +213,10 @@ pub enum Describe {
     /// A keyspace or a table, whichever has the name.
     Any(Name),
 }
+
+impl Expression {
+    /// Its position among the statement's markers, if it is one.
+    pub(crate) fn marker(&self) -> Option<usize> {
+        if let Self::Marker(at, _) = self { Some(*at) } else { None }
+    }
+}

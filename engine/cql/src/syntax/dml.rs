@@ -156,6 +156,8 @@ impl Parser<'_> {
         }
         self.expect("=")?;
         let refers_to_column = self.is(1, "+") || self.is(1, "-");
-        Ok((target, if refers_to_column { self.expression()? } else { self.term()? }))
+        let is_own = self.is_name(0)
+            && matches!((&target, self.peek(0)), (Expression::Column(name), Token::Word(it) | Token::Quoted(it)) if name == it);
+        Ok((target, if refers_to_column && is_own { self.expression()? } else { self.term()? }))
     }
 }

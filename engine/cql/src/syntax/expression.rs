@@ -1,6 +1,6 @@
 //! The rules for values, selectors, relations and type names.
 
-use tidewell_protocol::{DataType, Result};
+use tidewell_protocol::{DataType, Result, invalid};
 
 use super::ast::{Expression, Literal, Name, Operator, Relation, TypeName};
 use super::lexer::Token;
@@ -186,6 +186,12 @@ impl Parser<'_> {
     }
 
     pub fn relation(&mut self) -> Result<Relation> {
+        if self.is(0, "(") && !self.is(2, ",") && !self.is(2, ")") {
+            self.deepen()?;
+            let inner = self.expect("(").and_then(|()| self.relation())?;
+            self.depth -= 1;
+            return self.expect(")").map(|()| inner);
+        }
         let left = if self.is(0, "(") {
             Expression::Tuple(self.parenthesized(|parser| parser.name().map(Expression::Column))?)
         } else if self.is_name(0) || self.is(0, "token") {
@@ -193,6 +199,12 @@ impl Parser<'_> {
         } else {
             return Err(self.expected("a column"));
         };
+        if let Some(phrase) = ["like", "is not null"].into_iter().find(|it| self.eat(it)) {
+            return Err(invalid!(
+                "{} needs an index or a view, which are not supported",
+                phrase.to_uppercase()
+            ));
+        }
         let Some((_, operator)) = OPERATORS.into_iter().find(|(phrase, _)| self.eat(phrase)) else {
             return Err(self.expected("an operator"));
         };

@@ -1,6 +1,6 @@
 //! Cuts CQL text into tokens.
 
-use tidewell_protocol::{Error, Result};
+use tidewell_protocol::{Error, Result, require};
 
 use super::ast::Literal;
 
@@ -9,6 +9,8 @@ const RESERVED: &str = "add allow alter and apply asc authorize batch begin by c
     delete desc describe drop entries execute from full grant if in index infinity insert into is \
     keyspace limit materialized modify nan norecursive not null of on or order primary rename \
     revoke schema select set table to token truncate unlogged update use using view where with";
+
+const ALTERNATIVE_DURATION: &str = "P0000-00-00T00:00:00";
 
 const SYMBOLS: [&str; 26] = [
     "<=", ">=", "!=", "+=", "-=", "..", "(", ")", "[", "]", "{", "}", "<", ">", "=", ",", ";", ".",
@@ -54,6 +56,9 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<(Token, usize, usize)>> {
             tokens.push((Token::End, offset, offset));
             return Ok(tokens);
         }
+        // Cassandra takes this for a wrong value, and not for wrong syntax.
+        let is_whole = hex_digits(rest).is_none_or(|digits| digits.len() % 2 == 0);
+        require!(is_whole, "a blob needs an even number of digits");
         let (token, length) = next(rest).map_err(|cause| syntax_error(text, offset, &cause))?;
         tokens.extend(token.map(|token| (token, offset, offset + length)));
         offset += length;
@@ -83,6 +88,9 @@ pub(super) fn next(text: &str) -> std::result::Result<(Option<Token>, usize), St
     }
     if let Some(uuid) = text.get(..36).and_then(|it| uuid::Uuid::try_parse(it).ok()) {
         return literal(Literal::Uuid(uuid), 36);
+    }
+    if let Some(duration) = alternative_duration(text) {
+        return literal(Literal::Duration(duration), ALTERNATIVE_DURATION.len());
     }
     match text.as_bytes() {
         [b'\'', ..] => {
@@ -136,11 +144,23 @@ fn is_iso_duration(word: &str) -> bool {
     units(date, &['Y', 'M', 'W', 'D']) && units(time, &['H', 'M', 'S'])
 }
 
+/// ISO 8601's other form of a duration, respelled in the usual one.
+fn alternative_duration(text: &str) -> Option<String> {
+    let text = text.get(..ALTERNATIVE_DURATION.len())?;
+    let mut pairs = text.bytes().zip(ALTERNATIVE_DURATION.bytes());
+    let fits = pairs.all(|(it, form)| if form == b'0' { it.is_ascii_digit() } else { it == form });
+    let numbers = text.split(['P', '-', 'T', ':']).skip(1);
+    fits.then(|| numbers.zip(["y", "mo", "d", "h", "m", "s"]).flat_map(<[_; 2]>::from).collect())
+}
+
+fn hex_digits(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix("0x").or(text.strip_prefix("0X"))?;
+    Some(&rest[..span(rest, |it| it.is_ascii_hexdigit())])
+}
+
 fn number(text: &str) -> std::result::Result<(Literal, usize), String> {
-    if let Some(hex) = text.strip_prefix("0x").or(text.strip_prefix("0X")) {
-        let digits = &hex[..span(hex, |it| it.is_ascii_hexdigit())];
-        let bytes =
-            crate::term::parse_hex(digits).ok_or("a blob needs an even number of digits")?;
+    if let Some(digits) = hex_digits(text) {
+        let bytes = crate::term::parse_hex(digits).ok_or("the blob is malformed")?;
         return Ok((Literal::Blob(bytes), 2 + digits.len()));
     }
     let digits = |from: usize| from + span(&text[from..], |it| it.is_ascii_digit());

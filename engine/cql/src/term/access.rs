@@ -1,10 +1,21 @@
 //! Parts of a value: `column.field`, `column[key]` and `column[from..to]`.
 
+use std::sync::Arc;
+
 use tidewell_protocol::value::{self, elements, entries, fields, integer};
 use tidewell_protocol::{DataType, Result, invalid, require};
 
 use super::{Scope, Term, label};
+use crate::cells::Bytes;
 use crate::syntax::ast::Expression;
+
+fn present(key: Term) -> Term {
+    let check = |it: &[Option<Bytes<'_>>], _| match it[0].as_deref() {
+        Some(key) => Ok(Some(key.into())),
+        None => Err(invalid!("an element's key or index cannot be null")),
+    };
+    Term::Call(Arc::new(check), vec![key])
+}
 
 impl Scope<'_> {
     pub(super) fn access(&mut self, expression: &Expression) -> Result<(Term, DataType)> {
@@ -29,6 +40,7 @@ impl Scope<'_> {
             }
             (Expression::Element(_, key), DataType::Map(key_type, value_type)) => {
                 let key = self.term(key, &key_type, &format!("key({name})"))?;
+                let key = present(key);
                 let find = move |it: &[&[u8]]| {
                     Ok(entries(it[0])
                         .find(|entry| key_type.compare(entry.0, it[1]).is_eq())
@@ -53,7 +65,7 @@ impl Scope<'_> {
                     self.aggregates.is_none(),
                     "an element can be selected from a set or a map, but {name} is a list"
                 );
-                let index = self.term(index, &DataType::Int, &format!("idx({name})"))?;
+                let index = present(self.term(index, &DataType::Int, &format!("idx({name})"))?);
                 let find = |it: &[&[u8]]| {
                     let index = usize::try_from(integer(it[1]))
                         .map_err(|_| invalid!("a list index cannot be negative"))?;
@@ -65,9 +77,13 @@ impl Scope<'_> {
                 Expression::Range(_, from, to),
                 DataType::Set(key_type) | DataType::Map(key_type, _),
             ) => {
+                // Only a collection that is not frozen is null when it is empty.
+                let may_be_empty =
+                    !matches!(whole, Term::Column(at) if self.table.columns[at].multi_cell);
                 let mut arguments = vec![whole];
+                let role = if matches!(data_type, DataType::Map(..)) { "key" } else { "value" };
                 for end in from.iter().chain(to) {
-                    arguments.push(self.term(end, &key_type, &format!("key({name})"))?);
+                    arguments.push(self.term(end, &key_type, &format!("{role}({name})"))?);
                 }
                 let (has_from, has_to, is_map) =
                     (from.is_some(), to.is_some(), matches!(data_type, DataType::Map(..)));
@@ -80,7 +96,7 @@ impl Scope<'_> {
                         true => value::map(entries(it[0]).filter(|entry| is_inside(entry.0))),
                         false => value::collection(elements(it[0]).filter(|key| is_inside(key))),
                     };
-                    Ok(Some(part).filter(|part| elements(part).next().is_some()))
+                    Ok(Some(part).filter(|part| may_be_empty || elements(part).next().is_some()))
                 };
                 Ok((Term::strict(arguments, cut), data_type))
             }

@@ -3,7 +3,7 @@
 use bigdecimal::{BigDecimal, RoundingMode};
 use tidewell_protocol::{DataType, Result, invalid, require};
 
-use super::number::{Number, rank};
+use super::number::{Number, decimal_sum, rank};
 use super::{Scope, Term};
 use crate::syntax::ast::Expression;
 
@@ -16,6 +16,23 @@ enum Kind {
     Max,
     Sum,
     Average,
+}
+
+impl Kind {
+    fn named(name: &str) -> Option<Self> {
+        Some(match name {
+            "count" | "count_rows" => Self::Count,
+            "min" => Self::Min,
+            "max" => Self::Max,
+            "sum" => Self::Sum,
+            "avg" => Self::Average,
+            _ => return None,
+        })
+    }
+
+    fn takes(self, data_type: &DataType) -> bool {
+        !matches!(self, Self::Sum | Self::Average) || rank(data_type).is_some()
+    }
 }
 
 #[derive(Clone)]
@@ -43,14 +60,7 @@ impl Scope<'_> {
         name: &str,
         arguments: &[Expression],
     ) -> Result<Option<(Term, DataType)>> {
-        let kind = match name {
-            "count" | "count_rows" => Kind::Count,
-            "min" => Kind::Min,
-            "max" => Kind::Max,
-            "sum" => Kind::Sum,
-            "avg" => Kind::Average,
-            _ => return Ok(None),
-        };
+        let Some(kind) = Kind::named(name) else { return Ok(None) };
         let mut aggregates = self
             .aggregates
             .take()
@@ -60,11 +70,7 @@ impl Scope<'_> {
             [argument] => self.typed(argument, None)?,
             _ => return Err(invalid!("{name} takes one argument")),
         };
-        let is_arithmetic = matches!(kind, Kind::Sum | Kind::Average);
-        require!(
-            !is_arithmetic || rank(&data_type).is_some(),
-            "{name} takes numbers, not {data_type}"
-        );
+        require!(kind.takes(&data_type), "{name} takes numbers, not {data_type}");
         let result = if kind == Kind::Count { DataType::Bigint } else { data_type.clone() };
         aggregates.push(Aggregate { kind, argument, data_type });
         let term = Term::Total(aggregates.len() - 1);
@@ -76,6 +82,13 @@ impl Scope<'_> {
 impl Aggregate {
     pub fn first(argument: Term) -> Self {
         Self { kind: Kind::First, argument, data_type: DataType::Blob }
+    }
+
+    /// One that is fed a collection's elements, and not rows.
+    pub(super) fn of_elements(name: &str, data_type: &DataType) -> Result<Self> {
+        let kind = Kind::named(name).filter(|it| it.takes(data_type));
+        let kind = kind.ok_or_else(|| invalid!("there is no collection_{name} of {data_type}"))?;
+        Ok(Self { kind, argument: Term::Constant(None), data_type: data_type.clone() })
     }
 
     pub fn add(&self, total: &mut Total, value: Option<&[u8]>) -> Result<()> {
@@ -104,12 +117,13 @@ impl Aggregate {
                         [sum + corrected, (sum + corrected - sum) - corrected, plain + it];
                 }
                 number if self.kind == Kind::Average && self.data_type == DataType::Decimal => {
-                    let difference = number.exact()? - &total.exact;
+                    let difference = decimal_sum(&number.exact()?, &-total.exact.clone());
                     let scale = difference.fractional_digit_count();
-                    total.exact +=
+                    let step =
                         (difference / total.count).with_scale_round(scale, RoundingMode::HalfEven);
+                    total.exact = decimal_sum(&total.exact, &step);
                 }
-                number => total.exact += number.exact()?,
+                number => total.exact = decimal_sum(&total.exact, &number.exact()?),
             },
         }
         Ok(())

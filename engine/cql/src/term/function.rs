@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use tidewell_protocol::DataType::{self, *};
 use tidewell_protocol::value::integer;
-use tidewell_protocol::{Result, invalid, require};
-use tidewell_storage::{PartitionKey, Plane};
+use tidewell_protocol::{Error, Result, invalid, require};
+use tidewell_storage::PartitionKey;
 
 use super::number::{Number, common_type, rank};
 use super::{Scope, Term, calendar, json, label, spelling};
@@ -71,8 +71,14 @@ impl Scope<'_> {
                 self.floor(time, step, start.first())?
             }
             ("token", _) => self.token(arguments)?,
-            (life @ ("writetime" | "ttl"), [Expression::Column(column)]) if self.has_columns => {
-                self.life(life, column)?
+            (life @ ("writetime" | "maxwritetime" | "ttl"), [target]) if self.has_columns => {
+                self.life(life, target)?
+            }
+            (math @ ("abs" | "round" | "exp" | "log" | "log10"), [value]) => {
+                self.math(math, value)?
+            }
+            (plain, [value]) if plain.starts_with("collection") || plain.starts_with("map") => {
+                self.summary(plain, value)?
             }
             ("tojson", [value]) => {
                 let (value, data_type) = self.typed(value, None)?;
@@ -157,7 +163,8 @@ impl Scope<'_> {
         start: Option<&Expression>,
     ) -> Result<Typed> {
         let (time, from) = self.typed(time, None)?;
-        let step = self.term(step, &Duration, "arg1(system.floor)")?;
+        let receiver = if self.has_columns { "[selection]" } else { "arg1(system.floor)" };
+        let step = self.term(step, &Duration, receiver)?;
         if from == Time && start.is_none() {
             let floor = |it: &[&[u8]]| {
                 let (nanos, [0, 0, step @ 0..=i64::MAX]) =
@@ -204,23 +211,6 @@ impl Scope<'_> {
         Ok((Term::strict(parts.collect::<Result<_>>()?, token), Bigint))
     }
 
-    fn life(&mut self, function: &str, name: &str) -> Result<Typed> {
-        let at = self.table.position(name)?;
-        let column = &self.table.columns[at];
-        require!(!column.is_key(), "the PRIMARY KEY column {name} has no {function}");
-        let (plane, data_type) =
-            if function == "ttl" { (Plane::Expiry, Int) } else { (Plane::Stamp, Bigint) };
-        require!(
-            function == "ttl" || self.table.options.keeps_write_times(),
-            "{} has write_times = false",
-            self.table.name
-        );
-        Ok((
-            Term::Life(at, plane),
-            if column.multi_cell { List(data_type.into()) } else { data_type },
-        ))
-    }
-
     fn operation(
         &mut self,
         operator: String,
@@ -252,7 +242,10 @@ impl Scope<'_> {
             (to @ (Timestamp | Date), "+" | "-", Duration) => {
                 let add = move |it: &[&[u8]]| {
                     let step = calendar::duration(it[1]);
-                    require!(to != Date || step[2] == 0, "only whole days can be added to a date");
+                    if to == Date && step[2] != 0 {
+                        let cause = "only whole days can be added to a date".into();
+                        return Err(Error::Function { name: operator.clone(), cause });
+                    }
                     let ms = calendar::add(
                         calendar::read_ms(&to, it[0]),
                         step,
@@ -283,7 +276,9 @@ impl Scope<'_> {
         let term = match (&from, &to) {
             _ if from == to => term,
             (Ascii | Enum(_), Text) => term,
-            (Timeuuid | Timestamp | Date, Timestamp | Date) => convert_time((term, from), to).0,
+            (Timeuuid | Timestamp | Date, Timestamp | Date | Bigint) => {
+                convert_time((term, from), to).0
+            }
             (Float, Decimal) => {
                 unary(term, move |it| super::literal::from_text(&spelling::text(&from, it), &to))
             }

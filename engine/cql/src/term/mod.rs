@@ -5,7 +5,9 @@ mod aggregate;
 mod calendar;
 mod function;
 pub(crate) mod json;
+mod life;
 mod literal;
+mod math;
 mod number;
 mod resolve;
 mod spelling;
@@ -168,16 +170,28 @@ pub(crate) fn build(data_type: &DataType, parts: Vec<Option<Bytes<'_>>>) -> Resu
     })
 }
 
-/// A client's set or map may be in any order; stored and compared, it must be sorted.
+pub(crate) fn has_sorted_parts(data_type: &DataType) -> bool {
+    data_type.contains(&|it| matches!(it, DataType::Set(_) | DataType::Map(..)))
+}
+
+/// A client's sets and maps, at any depth, may be in any order; stored and compared, they must be
+/// sorted.
+#[inline]
 pub(crate) fn in_order<'a>(data_type: &DataType, value: Bytes<'a>) -> Result<Bytes<'a>> {
-    let (stride, key) = match data_type {
-        DataType::Set(key) => (1, key),
-        DataType::Map(key, _) => (2, key),
-        _ => return Ok(value),
-    };
-    if value::elements(&value).step_by(stride).is_sorted_by(|a, b| key.compare(a, b).is_lt()) {
+    if data_type.is_native() || value.is_empty() || !has_sorted_parts(data_type) {
         return Ok(value);
     }
-    build(data_type, value::elements(&value).map(|part| Some(Bytes::Borrowed(part))).collect())
-        .map(Bytes::Owned)
+    let types = data_type.parts();
+    let is_sorted = || {
+        let keys = value::elements(&value).step_by(types.len());
+        keys.is_sorted_by(|a, b| types[0].compare(a, b).is_lt())
+    };
+    if !types.iter().any(|it| has_sorted_parts(it)) && is_sorted() {
+        return Ok(value);
+    }
+    let items = value.get(if data_type.is_collection() { 4 } else { 0 }..).unwrap_or_default();
+    let parts = value::fields(items).zip(types.iter().cycle()).map(|(part, part_type)| {
+        part.map(|part| in_order(part_type, Bytes::Borrowed(part))).transpose()
+    });
+    build(data_type, parts.collect::<Result<_>>()?).map(Bytes::Owned)
 }

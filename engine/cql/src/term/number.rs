@@ -3,7 +3,7 @@
 use bigdecimal::num_bigint::BigInt;
 use bigdecimal::{BigDecimal, RoundingMode, ToPrimitive, Zero};
 use tidewell_protocol::value::{decimal, decimal_bytes, floating, integer};
-use tidewell_protocol::{DataType, Result, invalid, require};
+use tidewell_protocol::{DataType, Error, Result, invalid, require};
 
 use super::spelling;
 
@@ -43,6 +43,11 @@ pub(super) fn common_type(left: &DataType, right: &DataType) -> Option<DataType>
         (_, false) => DataType::Varint,
         (_, true) => DataType::Decimal,
     })
+}
+
+/// A sum with the finer of the two scales, as in Java, also where one of them is zero.
+pub(super) fn decimal_sum(left: &BigDecimal, right: &BigDecimal) -> BigDecimal {
+    (left + right).with_scale(left.fractional_digit_count().max(right.fractional_digit_count()))
 }
 
 impl Number {
@@ -106,7 +111,8 @@ impl Number {
 
     /// `self operator other`, as a value of `result`, which is their common type.
     pub fn combine(&self, operator: &str, other: &Self, result: &DataType) -> Result<Vec<u8>> {
-        let by_zero = || invalid!("division by zero");
+        let by_zero =
+            || Error::Function { name: operator.into(), cause: "division by zero".into() };
         let number = match (result, self, other) {
             (DataType::Float | DataType::Double, ..) => {
                 let narrow = |it: &Self| {
@@ -136,9 +142,10 @@ impl Number {
             _ => {
                 let (left, right) = (self.exact()?, other.exact()?);
                 Self::Exact(match operator {
-                    "+" => left + right,
-                    "-" => left - right,
-                    "*" => left * right,
+                    "+" => decimal_sum(&left, &right),
+                    "-" => decimal_sum(&left, &-right),
+                    "*" => (&left * &right)
+                        .with_scale(left.fractional_digit_count() + right.fractional_digit_count()),
                     _ if right.is_zero() => return Err(by_zero()),
                     "/" if *result == DataType::Varint => (self.whole()? / other.whole()?).into(),
                     "/" => (left / right)

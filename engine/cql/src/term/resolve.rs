@@ -3,7 +3,7 @@
 use tidewell_protocol::response::ColumnSpec;
 use tidewell_protocol::{DataType, Result, invalid, require};
 
-use super::{Aggregate, Term, in_order, label, literal};
+use super::{Aggregate, Term, has_sorted_parts, in_order, label, literal};
 use crate::cells::Bytes;
 use crate::schema::{Keyspace, TableDef};
 use crate::syntax::ast::{Expression, Literal, TypeName};
@@ -59,7 +59,7 @@ impl<'a> Scope<'a> {
         receiver: &str,
     ) -> Result<Term> {
         let term = self.unsorted(expression, data_type, receiver)?;
-        if !matches!((&term, data_type), (Term::Marker(_), DataType::Set(_) | DataType::Map(..))) {
+        if !matches!(term, Term::Marker(_)) || !has_sorted_parts(data_type) {
             return Ok(term);
         }
         let data_type = data_type.clone();
@@ -101,20 +101,28 @@ impl<'a> Scope<'a> {
                 .iter()
                 .flat_map(|pair| [part(&pair.0, key, "key"), part(&pair.1, value, "value")])
                 .collect(),
-            (Expression::Tuple(items), DataType::Tuple(fields)) => {
+            (Expression::Tuple(items), DataType::Tuple(_) | DataType::User(_)) => {
+                let fields = data_type.parts();
                 require!(
                     items.len() <= fields.len(),
                     "{receiver} takes {} values, not {}",
                     fields.len(),
                     items.len()
                 );
-                let typed = items.iter().zip(fields.iter()).enumerate();
+                let typed = items.iter().zip(fields).enumerate();
                 typed
                     .map(|(at, (item, field))| self.term(item, field, &format!("{receiver}[{at}]")))
                     .collect()
             }
             (Expression::Tuple(items), _) if items.len() == 1 => {
                 return self.term(&items[0], data_type, receiver);
+            }
+            (Expression::Hint(type_name, value), _)
+                if matches!(**value, Expression::Marker(..)) =>
+            {
+                let found = self.named_type(type_name)?;
+                require!(fits(&found, data_type), "{receiver} is of type {data_type}, not {found}");
+                return self.unsorted(value, &found, receiver);
             }
             (Expression::Fields(given), DataType::User(user)) => {
                 for (name, _) in given {
@@ -140,7 +148,16 @@ impl<'a> Scope<'a> {
                 return Ok(term);
             }
         };
-        Ok(Term::Build(data_type.clone(), parts?))
+        let mut built = Term::Build(data_type.clone(), parts?);
+        if data_type.is_collection() {
+            built.walk(&mut |part| match part {
+                Term::Marker(_) => {
+                    Err(invalid!("bind all of {receiver}, and not an element of it"))
+                }
+                _ => Ok(()),
+            })?;
+        }
+        Ok(built)
     }
 
     /// The same for a clause that may be left out.

@@ -137,7 +137,9 @@ pub(crate) fn label(expression: &Expression) -> String {
             ("+" | "-" | "*" | "/" | "%", [left, right]) => {
                 format!("{} {name} {}", label(left), label(right))
             }
-            ("writetime" | "ttl", _) => format!("{name}({})", list(arguments, label)),
+            ("writetime" | "maxwritetime" | "ttl", _) => {
+                format!("{name}({})", list(arguments, label))
+            }
             _ => format!("system.{name}({})", list(arguments, label)),
         },
     }

@@ -11,13 +11,14 @@ use tidewell_storage::{
 };
 
 use super::assignment::Assignment;
-use super::condition::{Condition, Verdict};
+use super::condition::Condition;
 use super::plan::{Change, from_json, split_key};
 use super::row::{RowWriter, Target, Times};
+use super::verdict::Verdict;
 use super::{Batch, FeedPosition, Lookup, Snapshot, Write, packed_insert};
 use crate::cells::{Bytes, to_cell};
 use crate::restriction::{Restrictions, partition_key};
-use crate::schema::{TTL_SECONDS_MAX, TableDef};
+use crate::schema::{Role, TTL_SECONDS_MAX, TableDef};
 use crate::term::{Bindings, Term};
 
 const CLUSTERING_BYTES_MAX: usize = u16::MAX as usize;
@@ -59,6 +60,9 @@ pub struct Writes {
     /// Whether there were writes to counters, and to other tables.
     has_counters: [bool; 2],
     verdict: Option<Verdict>,
+    /// Whether any statement names a row, and not only its partition's static cells.
+    writes_rows: bool,
+    has_in: bool,
 }
 
 impl Writes {
@@ -74,12 +78,14 @@ impl Writes {
             batch,
             has_counters: [false; 2],
             verdict: None,
+            writes_rows: false,
+            has_in: false,
         }
     }
 
     /// All that was added, as one.
     pub fn finish(self) -> Result<Outcome> {
-        let ([counters, others], RowWriter { mutation, feed, snapshot, .. }) =
+        let ([counters, others], RowWriter { mutation, feed, mut snapshot, missing_element, .. }) =
             (self.has_counters, self.rows);
         require!(
             !(counters && others),
@@ -98,6 +104,7 @@ impl Writes {
             "counters and conditions cannot go with USING TIMESTAMP"
         );
         if let Some(Verdict { partition, .. }) = &self.verdict {
+            require!(!self.has_in, "a condition cannot go with IN, even in another statement");
             // A table's static cells have the id after its own.
             let is_inside = |key: PartitionKey| {
                 key == *partition || key == partition.in_table(partition.table() + 1)
@@ -107,13 +114,14 @@ impl Writes {
                 "a batch with conditions must keep to one partition"
             );
         }
+        let response = self.verdict.as_ref().map_or(Response::Void, |it| {
+            Response::Rows(it.page(self.batch.is_some(), self.writes_rows, &mut snapshot))
+        });
         if !snapshot.is_complete() {
             return Ok(Outcome::Needs(snapshot.missing));
         }
         let is_applied = self.verdict.as_ref().is_none_or(|verdict| verdict.is_applied);
-        let response = self
-            .verdict
-            .map_or(Response::Void, |it| Response::Rows(it.into_page(self.batch.is_some())));
+        missing_element.filter(|_| is_applied).map_or(Ok(()), Err)?;
         Ok(Outcome::Ready(
             if is_applied { Commit { mutation, feed: feed.upserts } } else { Commit::default() },
             response,
@@ -172,8 +180,16 @@ impl Writes {
     pub fn add(&mut self, write: &Write, bindings: &Bindings<'_>) -> Result<()> {
         let (table, times) = (&*write.table, self.times(write, bindings)?);
         self.has_counters[usize::from(!write.is_counter)] = true;
+        self.has_in |=
+            matches!(&write.change, Change::Update(it, _) | Change::DeleteRows(it) if it.has_in());
+        require!(write.condition.is_none() || !self.has_in, "a condition cannot go with IN");
         let mut put = |target: &Target<'_, '_>, is_insert, assignments: &[Assignment]| {
+            self.writes_rows |= target.clustering.is_some();
             self.check(&write.table, write.condition.as_ref(), target, bindings)?;
+            if let Some(verdict) = self.verdict.as_mut().filter(|_| write.condition.is_some()) {
+                let is_static = |it: &Assignment| table.columns[it.column].role == Role::Static;
+                verdict.writes_statics |= assignments.iter().any(is_static);
+            }
             self.rows.put(target, is_insert, assignments, times, bindings)
         };
         match &write.change {
@@ -193,6 +209,7 @@ impl Writes {
                 if write.condition.is_some() {
                     each_row(table, restrictions, bindings, |target| put(target, false, &[]))?;
                 }
+                self.writes_rows |= restrictions.has_clustering();
                 self.delete(table, restrictions, times, bindings)
             }
             Change::Packed(columns, frame) => packed_insert::add(

@@ -30,6 +30,8 @@ pub(super) struct Assignment {
     pub column: usize,
     pub operation: Operation,
     pub value: Term,
+    /// The value's type, where it is not the column's.
+    pub part_type: Option<DataType>,
     /// Whether it is from a DELETE, which unlike null also hides elements of its own timestamp.
     pub is_delete: bool,
 }
@@ -50,7 +52,7 @@ fn column_of(target: &Expression) -> Result<&str> {
 
 impl Assignment {
     pub fn set(column: usize, value: Term) -> Self {
-        Self { column, operation: Operation::Set, value, is_delete: false }
+        Self { column, operation: Operation::Set, value, part_type: None, is_delete: false }
     }
 
     /// `value` is `None` in a DELETE.
@@ -88,7 +90,8 @@ impl Assignment {
         let is_delete = value.is_none();
         let value = value
             .map_or(Ok(Term::Constant(None)), |it| scope.unsorted(it, &value_type, &receiver))?;
-        Ok(Self { column, operation, value, is_delete })
+        let part_type = Some(value_type).filter(|it| *it != def.data_type);
+        Ok(Self { column, operation, value, part_type, is_delete })
     }
 }
 

@@ -9,6 +9,7 @@ mod packed_insert;
 mod plan;
 mod row;
 mod snapshot;
+mod verdict;
 
 pub use apply::{Commit, Outcome, Writes};
 pub use feed::FeedPosition;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use tidewell_protocol::request::BatchKind;
-use tidewell_protocol::{DataType, Result, invalid, require};
+use tidewell_protocol::{DataType, Error, Result, invalid, require};
 
 use super::assignment::{Assignment, Operation};
 use super::condition::Condition;
@@ -32,6 +32,8 @@ pub struct Write {
     pub(super) ttl: Option<Term>,
     pub(super) timestamp: Option<Term>,
     pub(super) is_counter: bool,
+    /// For each column of the partition key, the marker that gives it.
+    pub(crate) routing_markers: Vec<Option<usize>>,
 }
 
 /// A planned BEGIN BATCH.
@@ -104,26 +106,28 @@ impl Write {
         let ttl = scope.optional(using.ttl.as_ref(), &DataType::Int, "[ttl]")?;
         let timestamp =
             scope.optional(using.timestamp.as_ref(), &DataType::Bigint, "[timestamp]")?;
-        Ok(Self { table, change, condition, ttl, timestamp, is_counter })
-    }
-
-    pub(crate) fn routing_markers(&self) -> Vec<usize> {
-        match &self.change {
-            Change::Insert(key, _) => {
-                let partition = key.iter().take(self.table.partition_key().len());
-                let markers = partition
-                    .map(|term| if let Term::Marker(at) = term { Some(*at) } else { None });
-                markers.collect::<Option<_>>().unwrap_or_default()
-            }
-            Change::Packed(..) | Change::InsertJson(..) => Vec::new(),
-            Change::Update(restrictions, _) | Change::DeleteRows(restrictions) => {
-                restrictions.routing_markers()
-            }
-        }
+        let routing_markers = match (&change, action) {
+            (Change::Update(it, _) | Change::DeleteRows(it), _) => it.routing_markers.clone(),
+            (_, Action::Insert { columns, values }) => (table.partition_key().iter())
+                .map(|key| values[columns.iter().position(|it| *it == key.name)?].marker())
+                .collect(),
+            _ => vec![None; table.partition_key().len()],
+        };
+        Ok(Self { table, change, condition, ttl, timestamp, is_counter, routing_markers })
     }
 }
 
 impl Batch {
+    /// As in Cassandra: within one table, each column's last marker; across tables, none.
+    pub(crate) fn routing_markers(&self) -> Vec<Option<usize>> {
+        let Some(Write { table, .. }) = self.writes.first() else { return Vec::new() };
+        if !self.writes.iter().all(|it| Arc::ptr_eq(&it.table, table)) {
+            return Vec::new();
+        }
+        let last = |at: usize| self.writes.iter().filter_map(|it| it.routing_markers[at]).max();
+        (0..table.partition_key().len()).map(last).collect()
+    }
+
     pub(crate) fn plan(
         scope: Option<&mut Scope<'_>>,
         kind: BatchKind,
@@ -239,11 +243,10 @@ fn update<'e>(
     assignments.sort_by_key(|it| it.column);
     for same in assignments.chunk_by(|a, b| a.column == b.column).filter(|same| same.len() > 1) {
         let is_partial = |it: &Assignment| it.is_delete || !matches!(it.operation, Operation::Set);
-        require!(
-            same.iter().all(is_partial),
-            "{} is set more than once",
-            table.columns[same[0].column].name
-        );
+        if !same.iter().all(is_partial) {
+            let name = &table.columns[same[0].column].name;
+            return Err(Error::Syntax(format!("{name} is set more than once")));
+        }
     }
 
     let restrictions = Restrictions::analyze(scope, relations)?;
@@ -261,8 +264,6 @@ fn update<'e>(
             table.columns[filter.column].name
         ));
     }
-    let has_list = restrictions.partition.iter().chain(&restrictions.prefix).any(|it| it.is_list);
-    require!(condition.is_none() || !has_list, "a condition cannot go with IN");
 
     let touched = assignments
         .iter()

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use tidewell_protocol::value::{elements, integer};
-use tidewell_protocol::{DataType, Result, invalid, require};
+use tidewell_protocol::{DataType, Error, Result, invalid, require};
 use tidewell_storage::{Cell, Element, MARKER, Mutation, Plane, Rows, Table, Upsert};
 
 use super::assignment::{Assignment, Operation};
@@ -13,7 +13,7 @@ use super::snapshot::{RowId, Snapshot, row_id};
 use crate::cells::{Bytes, to_cell};
 use crate::collection::{self, Item};
 use crate::schema::{ColumnDef, Role, TableDef};
-use crate::term::{Bindings, in_order};
+use crate::term::{Bindings, Term, in_order};
 
 /// IN and packed layouts multiply a request's values, so its own size does not bound what it writes.
 const REQUEST_BYTES_MAX: usize = 256 << 20;
@@ -116,6 +116,8 @@ pub(super) struct RowWriter {
     pub mutation: Mutation,
     pub feed: Feed,
     pub snapshot: Snapshot,
+    /// An error only if the snapshot is complete and the request's conditions hold.
+    pub missing_element: Option<Error>,
     /// Counters, and collections of tables with a feed, as the request has left them so far.
     running: HashMap<(RowId, usize), (Vec<u8>, i64)>,
     bytes: usize,
@@ -252,7 +254,15 @@ impl RowWriter {
             out
         };
         let (mut cell, mut stamp_min) = (Vec::new(), i64::MAX);
-        for assignment in same.iter().filter(|it| !it.value.is_unset(bindings)) {
+        for assignment in same {
+            if assignment.value.is_unset(bindings) {
+                // The list must have the position, even if it is left as it is.
+                if matches!(assignment.operation, Operation::PutAt(_)) {
+                    let check = Assignment { value: Term::Constant(None), ..assignment.clone() };
+                    self.elements(place, column, &check, bindings)?;
+                }
+                continue;
+            }
             let (next, stamp) = self.elements(place, column, assignment, bindings)?;
             (cell, stamp_min) =
                 (if cell.is_empty() { next } else { merged(&cell, &next) }, stamp_min.min(stamp));
@@ -282,8 +292,10 @@ impl RowWriter {
         assignment: &Assignment,
         bindings: &Bindings<'_>,
     ) -> Result<(Vec<u8>, i64)> {
-        let Assignment { operation, value, .. } = assignment;
+        let Assignment { operation, value, part_type, .. } = assignment;
         let (data_type, value) = (&column.data_type, value.evaluate(bindings)?);
+        let value =
+            value.map(|it| in_order(part_type.as_ref().unwrap_or(data_type), it)).transpose()?;
         let (value, given) = (value.as_deref(), value.as_deref().unwrap_or_default());
         let is_positional = matches!(operation, Operation::PutAt(_) | Operation::RemoveValues);
         let stored = is_positional.then(|| self.snapshot.row(place.storage, place.id())).flatten();
@@ -303,11 +315,10 @@ impl RowWriter {
             (Operation::PutAt(index), _) => {
                 let index = integer(&index.required(bindings, "a list index")?);
                 let found = usize::try_from(index).ok().and_then(|index| stored.nth(index));
-                require!(
-                    found.is_some() || !self.snapshot.is_complete(),
-                    "the list {} has no element {index}",
-                    column.name
-                );
+                if found.is_none() {
+                    self.missing_element =
+                        Some(invalid!("the list {} has no element {index}", column.name));
+                }
                 found.map(|(key, _)| (Bytes::Borrowed(key), value)).into_iter().collect()
             }
             (Operation::Set | Operation::Add | Operation::Prepend, _) => collection::items(

@@ -8,8 +8,11 @@ use std::ops::ControlFlow;
 use std::sync::Arc;
 
 use tidewell_storage::{
-    Cell, Edge, Group, OwnedCell, PartitionKey, Reader, Rows, Selection, Slice, Table,
+    Cell, Edge, Group, MARKER, OwnedCell, PartitionKey, Plane, Reader, Rows, Selection, Slice,
+    Table,
 };
+
+use crate::schema::TableDef;
 
 pub(super) type RowId = (PartitionKey, Vec<OwnedCell>);
 
@@ -25,6 +28,9 @@ pub struct Lookup {
     table: Arc<Table>,
     id: RowId,
     found: Option<Rows>,
+    /// Where `id` names a whole partition: whether to look from its end, and for an inserted row.
+    reversed: bool,
+    needs_marker: bool,
 }
 
 impl Lookup {
@@ -40,10 +46,14 @@ impl Lookup {
 
     /// Reads the row.
     pub fn fetch(mut self, reader: &mut Reader<'_>) -> tidewell_storage::Result<Self> {
-        let selection = Selection::of(Slice::prefixed(self.id.1.iter().map(OwnedCell::cell)));
+        let slice = Slice::prefixed(self.id.1.iter().map(OwnedCell::cell));
+        let selection = Selection { reversed: self.reversed, rows_hint: 1, ..Selection::of(slice) };
         let _ = reader.rows(&self.table, &self.id.0, &selection, &mut |rows, range| {
-            self.found = Some(rows.copy(range));
-            ControlFlow::Break(())
+            let mut fitting = range
+                .filter(|at| !self.needs_marker || rows.get(Plane::Value, MARKER, *at).is_value());
+            let first = if self.reversed { fitting.next_back() } else { fitting.next() };
+            self.found = first.map(|at| rows.copy(at..at + 1));
+            first.map_or(ControlFlow::Continue(()), |_| ControlFlow::Break(()))
         })?;
         Ok(self)
     }
@@ -69,8 +79,29 @@ impl Snapshot {
 
     /// The row, if it exists; also `None` if it has yet to be fetched.
     pub(super) fn row(&mut self, table: &Arc<Table>, id: RowId) -> Option<Arc<Rows>> {
-        let asked = self.known.entry(id).or_insert_with_key(|id| {
-            self.missing.push(Lookup { table: table.clone(), id: id.clone(), found: None });
+        self.ask(Lookup {
+            table: table.clone(),
+            id,
+            found: None,
+            reversed: false,
+            needs_marker: false,
+        })
+    }
+
+    /// The same for a partition's first row, in a table that has clustering columns.
+    pub(super) fn first_row(
+        &mut self,
+        table: &TableDef,
+        partition: &PartitionKey,
+        needs_marker: bool,
+    ) -> Option<Arc<Rows>> {
+        let (id, reversed) = ((partition.clone(), Vec::new()), table.is_flipped());
+        self.ask(Lookup { table: table.storage.clone(), id, found: None, reversed, needs_marker })
+    }
+
+    fn ask(&mut self, lookup: Lookup) -> Option<Arc<Rows>> {
+        let asked = self.known.entry(lookup.id.clone()).or_insert_with(|| {
+            self.missing.push(lookup);
             None
         });
         asked.clone()
