@@ -186,3 +186,15 @@ UPDATE t SET l[5] = 1 WHERE k = 1 AND c = 1 IF v = 0;
 | false | 2
 UPDATE t SET l[5] = 1 WHERE k = 1 AND c = 1 IF v = 2;
 ! invalid: List index 5 out of bound, list has size 1
+
+-- Under conditions, a write outlives its batch's deletion of a partition or range, but not of its row.
+BEGIN BATCH DELETE FROM t WHERE k = 1; INSERT INTO t (k, c, s) VALUES (1, 20, 3) IF NOT EXISTS; APPLY BATCH;
+= [applied] boolean
+| true
+BEGIN BATCH INSERT INTO t (k, c) VALUES (1, 21) IF NOT EXISTS; DELETE FROM t WHERE k = 1 AND c > 20; INSERT INTO t (k, c) VALUES (1, 5); DELETE FROM t WHERE k = 1 AND c = 5; APPLY BATCH;
+= [applied] boolean
+| true
+SELECT c, s FROM t WHERE k = 1;
+= c int | s int
+| 20 | 3
+| 21 | 3

@@ -63,6 +63,8 @@ pub struct Writes {
     /// Whether any statement names a row, and not only its partition's static cells.
     writes_rows: bool,
     has_in: bool,
+    /// A batch's deletions of ranges and partitions, whose timestamps depend on what follows.
+    wide_deletions: Vec<(PartitionKey, Tombstone)>,
 }
 
 impl Writes {
@@ -80,11 +82,17 @@ impl Writes {
             verdict: None,
             writes_rows: false,
             has_in: false,
+            wide_deletions: Vec::new(),
         }
     }
 
     /// All that was added, as one.
-    pub fn finish(self) -> Result<Outcome> {
+    pub fn finish(mut self) -> Result<Outcome> {
+        // As in Cassandra, a batch with conditions can clear a partition and fill it anew.
+        for (partition, mut tombstone) in self.wide_deletions {
+            tombstone.stamp = tombstone.stamp.saturating_sub(self.verdict.is_some().into());
+            self.rows.mutation.delete(partition, tombstone);
+        }
         let ([counters, others], RowWriter { mutation, feed, mut snapshot, missing_element, .. }) =
             (self.has_counters, self.rows);
         require!(
@@ -247,16 +255,22 @@ impl Writes {
         times: Times,
         bindings: &Bindings<'_>,
     ) -> Result<()> {
-        let tombstone = |slice| Tombstone {
-            slice,
-            stamp: times.stamp.signed().unwrap_or(0),
-            deleted_at_ms: times.now_ms,
+        let is_row =
+            restrictions.has_clustering() && restrictions.prefix_len() == table.clustering().len();
+        let is_held = self.batch.is_some() && !is_row && times.stamp.is_value();
+        let mut delete = |mutation: &mut Mutation, partition, slice| {
+            let stamp = times.stamp.signed().unwrap_or(0);
+            let tombstone = Tombstone { slice, stamp, deleted_at_ms: times.now_ms };
+            match is_held {
+                true => self.wide_deletions.push((partition, tombstone)),
+                false => mutation.delete(partition, tombstone),
+            }
         };
         let (slices, rows) = (restrictions.slices(table, bindings)?, &mut self.rows);
         for partition in restrictions.partitions(table, bindings)? {
             if let Some(statics) = table.statics.as_ref().filter(|_| !restrictions.has_clustering())
             {
-                rows.mutation.delete(partition.in_table(statics.id), tombstone(Slice::ALL));
+                delete(&mut rows.mutation, partition.in_table(statics.id), Slice::ALL);
             }
             let parts: SmallVec<[&[u8]; 4]> =
                 partition.parts(table.partition_key().len()).collect();
@@ -269,7 +283,7 @@ impl Writes {
                     .map(OwnedCell::cell)
                     .collect();
                 rows.charge(Target { table, partition: &parts, clustering: Some(&ends) }.bytes())?;
-                rows.mutation.delete(partition.clone(), tombstone(slice.clone()));
+                delete(&mut rows.mutation, partition.clone(), slice.clone());
                 rows.feed.delete(table, &parts, slice, Times { ttl_seconds: 0, ..times });
             }
         }
