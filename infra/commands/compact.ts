@@ -3,7 +3,7 @@ import { createLogger } from '../../services/log.ts';
 import { StoreUnavailableError } from '../../services/store/store.ts';
 import { listenersOf } from '../ports.ts';
 import { connectStore } from '../store.ts';
-import { unlessAborted } from '../waiting.ts';
+import { unlessAborted } from '../../services/waiting.ts';
 import type { Invocation } from './command.ts';
 
 export async function compact({ settings, stop }: Invocation): Promise<number> {

@@ -3,7 +3,7 @@ import { createLogger } from '../../services/log.ts';
 import { superviseEngine } from '../engine/supervisor.ts';
 import { addressOf, checkPorts, engineListenersOf } from '../ports.ts';
 import { warnIfExposed } from '../ready.ts';
-import { untilAborted } from '../waiting.ts';
+import { untilAborted } from '../../services/waiting.ts';
 import type { Invocation } from './command.ts';
 
 export async function engine({ settings, stop, prepareEngine }: Invocation): Promise<number> {

@@ -15,7 +15,7 @@ import { VERSION } from '../package.ts';
 import { checkPorts, engineListenersOf, listenersOf, listening, type Listener } from '../ports.ts';
 import { announceReady } from '../ready.ts';
 import { connectStore } from '../store.ts';
-import { finishesWithin, unlessAborted, untilAborted } from '../waiting.ts';
+import { finishesWithin, unlessAborted, untilAborted } from '../../services/waiting.ts';
 import type { Invocation } from './command.ts';
 
 /** Leaves the engine time to flush within the ten seconds that container runtimes allow. */

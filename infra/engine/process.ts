@@ -5,7 +5,7 @@ import { createInterface } from 'node:readline';
 import type { Logger } from '../../services/log.ts';
 import { PACKAGE_DIR } from '../package.ts';
 import { addressOf, explainListenFault, type Listener } from '../ports.ts';
-import { finishesWithin } from '../waiting.ts';
+import { finishesWithin } from '../../services/waiting.ts';
 
 const BINARY = join(PACKAGE_DIR, 'engine/target/release/tidewell-engine');
 const EXIT_PORT_IN_USE = 3;

@@ -9,7 +9,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../../services/log.ts';
 import type { Settings } from '../../services/settings.ts';
 import { engineListenersOf, type Listener } from '../ports.ts';
-import { unlessAborted } from '../waiting.ts';
+import { unlessAborted } from '../../services/waiting.ts';
 import { spawnEngine, type EngineOptions, type EngineProcess } from './process.ts';
 
 const RESTART_DELAY_MS_MIN = 100;

@@ -5,12 +5,13 @@
  * Any call may fail with `StoreUnavailableError`, and may then be tried again.
  */
 import type { ValueKind } from '../reading.ts';
+import { finishesWithin } from '../waiting.ts';
 import * as catalogue from './catalogue.ts';
 import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
 import type { StoreContext } from './context.ts';
 import { readDeadLetters, type DeadLetterQuery, type StoredDeadLetter } from './dead-letters.ts';
 import { readEngineMetrics } from './engine-metrics.ts';
-import { StoreSetupError } from './errors.ts';
+import { StoreSetupError, StoreUnavailableError } from './errors.ts';
 import { typeOfValue } from './kinds.ts';
 import { PackedReadPath } from './packed/read.ts';
 import { PackedWritePath } from './packed/write.ts';
@@ -160,9 +161,11 @@ class Store {
   /** Resolves if the database answers a read of the keyspace within two seconds. */
   async ping(): Promise<void> {
     const { session } = this.#context;
-    const query = `SELECT value FROM ${session.table('schema_facts')} WHERE scope = 'schema' LIMIT 1`;
-    // The driver would give the preparing of a statement its own, longer timeout.
-    await session.execute(query, [], { prepare: false, readTimeout: PING_TIMEOUT_MS });
+    const query = `SELECT value FROM ${session.table('schema_facts')} WHERE scope = ? AND name = ?`;
+    // A read timeout would not cover preparing the statement, which has the driver's longer one.
+    if (!(await finishesWithin(PING_TIMEOUT_MS, session.execute(query, ['schema', 'version'])))) {
+      throw new StoreUnavailableError(`the store did not answer within ${PING_TIMEOUT_MS} ms`);
+    }
   }
 
   /** The engine's metrics, in Prometheus's text format. A cluster has none to give. */
