@@ -69,7 +69,7 @@ describe('cqlsh', () => {
       SELECT * FORM reading;`,
     );
     expect(stdout.replace(/ +/g, ' ')).toContain(
-      "heat | 2025-01-01 00:00:00.000000+0000 | {hall: 'north', bay: 7} | on | 21.5 | {'a', 'b'}",
+      "heat | 2025-01-01 00:00:00.000000+0000 | {hall: 'north', bay: 7} | on | {'a', 'b'} | 21.5",
     );
     expect(stderr).toMatch(/^script.cql:\d+:SyntaxException: line 1:9 .*\n$/);
     expect(code).toBe(2);

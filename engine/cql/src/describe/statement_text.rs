@@ -36,7 +36,10 @@ pub(super) fn user_type(keyspace: &str, name: &str, data_type: &DataType) -> Str
 }
 
 pub(super) fn table(keyspace: &Keyspace, table: &TableDef) -> String {
-    let mut lines: Vec<_> = table.columns.iter().map(column).collect();
+    // Unlike `SELECT *`, this puts the columns that are not frozen after the others of their role.
+    let mut columns: Vec<_> = table.columns.iter().collect();
+    columns.sort_by_key(|it| (it.role, it.multi_cell));
+    let mut lines: Vec<_> = columns.into_iter().map(column).collect();
     let name = |column: &ColumnDef| quote_name(&column.name);
     match (table.partition_key(), table.clustering()) {
         ([_], []) => lines[0].push_str(" PRIMARY KEY"),
