@@ -18,5 +18,5 @@ pub use describe::{Description, Node};
 pub use packed::PACKED_VERSION;
 pub use plan::{Plan, Prepared};
 pub use select::{Read, Select};
-pub use term::Bindings;
+pub use term::{Bindings, Generated};
 pub use write::{Batch, Commit, FeedPosition, Lookup, Outcome, Snapshot, Write, Writes};

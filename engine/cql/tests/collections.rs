@@ -31,7 +31,7 @@ fn cost(column_type: &str, second_value: &str, count: i32) -> (u64, usize) {
     let maps =
         [0, 1].map(|odd| map((0..count).map(|key| ((2 * key + odd).to_be_bytes(), "value"))));
     let values = [Bound::Bytes(&maps[0]), Bound::Bytes(&maps[1])];
-    let bindings = Bindings { values: &values, now_ms: 0 };
+    let bindings = Bindings::new(&values, 0);
 
     let mut cells = Vec::new();
     let allocations = allocation_counter::measure(|| {

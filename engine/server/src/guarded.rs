@@ -7,7 +7,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use tidewell_cql::{Bindings, Lookup, Outcome, Plan, Prepared, Snapshot, Writes};
+use tidewell_cql::{Bindings, Generated, Outcome, Plan, Prepared, Snapshot, Writes};
 use tidewell_protocol::request::BatchKind;
 use tidewell_protocol::response::Response;
 use tidewell_protocol::wire::Bound;
@@ -33,10 +33,12 @@ pub(crate) fn bind(
     prepared: &Prepared,
     values: &[Bound<'_>],
     now_ms: i64,
+    generated: &Generated,
 ) -> Result<()> {
+    let bindings = &Bindings { values, now_ms, generated: Some(generated) };
     match &prepared.plan {
-        Plan::Write(write) => writes.add(write, &Bindings { values, now_ms }),
-        Plan::Batch(batch) => writes.add_batch(batch, &Bindings { values, now_ms }),
+        Plan::Write(write) => writes.add(write, bindings),
+        Plan::Batch(batch) => writes.add_batch(batch, bindings),
         _ => Err(invalid!("only INSERT, UPDATE and DELETE write")),
     }
 }
@@ -48,7 +50,8 @@ pub(crate) struct Guarded {
     statements: Vec<(Arc<Prepared>, Vec<Kept>)>,
     batch: Option<BatchKind>,
     client_timestamp: Option<i64>,
-    lookups: Vec<Lookup>,
+    snapshot: Snapshot,
+    generated: Generated,
 }
 
 impl Guarded {
@@ -56,7 +59,8 @@ impl Guarded {
         statements: &[(Arc<Prepared>, &[Bound<'_>])],
         batch: Option<BatchKind>,
         client_timestamp: Option<i64>,
-        lookups: Vec<Lookup>,
+        snapshot: Snapshot,
+        generated: Generated,
     ) -> Self {
         let keep = |value: &Bound<'_>| match value {
             Bound::Bytes(bytes) => Ok(bytes.to_vec()),
@@ -66,42 +70,47 @@ impl Guarded {
         let statements = statements
             .iter()
             .map(|(prepared, values)| (prepared.clone(), values.iter().map(keep).collect()));
-        Self { statements: statements.collect(), batch, client_timestamp, lookups }
+        Self { statements: statements.collect(), batch, client_timestamp, snapshot, generated }
     }
 
-    pub async fn run(self, engine: &Engine) -> Result<Response> {
+    pub async fn run(mut self, engine: &Engine) -> Result<Response> {
+        let (lookups, mut snapshot) = (self.snapshot.take_lookups(), self.snapshot);
         let stopping = |_| storage_error(tidewell_storage::Error::Stopping);
         // Taking the locks in one order rules out a deadlock.
         let numbers: BTreeSet<usize> =
-            self.lookups.iter().map(|it| it.token() as usize % LOCK_COUNT).collect();
+            lookups.iter().map(|it| it.token() as usize % LOCK_COUNT).collect();
         let mut held = Vec::new();
         for number in numbers {
             held.push(engine.locks.0[number].lock().await);
         }
 
-        let fetches = self.lookups.into_iter().map(|lookup| {
+        let fetches = lookups.into_iter().map(|lookup| {
             let (done, fetched) = oneshot::channel();
             engine
                 .storage
                 .read(lookup.group(), move |reader| drop(done.send(lookup.fetch(reader))));
             fetched
         });
-        let mut snapshot = Snapshot::default();
         for fetched in fetches.collect::<Vec<_>>() {
             snapshot.insert(fetched.await.map_err(stopping)?.map_err(storage_error)?);
         }
 
-        let mut writes =
-            Writes::new(engine.timestamps.guarded(self.client_timestamp), self.batch, snapshot);
+        let timestamp = match snapshot.needs_server_time() {
+            true => engine.timestamps.guarded(self.client_timestamp),
+            false => engine.timestamps.plain(self.client_timestamp),
+        };
+        engine.timestamps.observe(timestamp);
+        self.generated.rewind();
+        let mut writes = Writes::new(timestamp, self.batch, snapshot);
         for (prepared, values) in &self.statements {
             let values: Vec<_> = values
                 .iter()
                 .map(|it| it.as_deref().map_or_else(|other| *other, Bound::Bytes))
                 .collect();
-            bind(&mut writes, prepared, &values, engine.clock.now_ms())?;
+            bind(&mut writes, prepared, &values, engine.clock.now_ms(), &self.generated)?;
         }
         let Outcome::Ready(commit, response) = writes.finish()? else {
-            return Err(Error::Invalid("a write that depends on stored rows needs a key that does not change, as now() does".into()));
+            return Err(Error::Server("the write names other rows than it locked".into()));
         };
         let (done, stored) = oneshot::channel();
         engine.write(commit, response, move |outcome| drop(done.send(outcome)));

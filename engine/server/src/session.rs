@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 
 use tidewell_cql::syntax::ast::SchemaStatement;
-use tidewell_cql::{Bindings, Commit, Outcome, Plan, Prepared, Read, Snapshot, Writes};
+use tidewell_cql::{Bindings, Commit, Generated, Outcome, Plan, Prepared, Read, Snapshot, Writes};
 use tidewell_protocol::request::{BatchKind, Parameters, Request, Source};
 use tidewell_protocol::response::Response;
 use tidewell_protocol::wire::Bound;
@@ -148,23 +148,28 @@ impl Session {
         let (timestamp, now_ms) =
             (self.engine.timestamps.plain(parameters.timestamp), self.engine.clock.now_ms());
         let mut writes = Writes::new(timestamp, batch, Snapshot::default());
-        statements
-            .iter()
-            .try_for_each(|(prepared, values)| bind(&mut writes, prepared, values, now_ms))?;
+        let generated = Generated::default();
+        statements.iter().try_for_each(|(prepared, values)| {
+            bind(&mut writes, prepared, values, now_ms, &generated)
+        })?;
         Ok(match writes.finish()? {
             Outcome::Ready(commit, response) => {
                 self.engine.timestamps.observe(timestamp);
                 Work::Write(commit, response)
             }
-            Outcome::Needs(lookups) => {
-                Work::Guarded(Guarded::new(statements, batch, parameters.timestamp, lookups))
-            }
+            Outcome::Needs(snapshot) => Work::Guarded(Guarded::new(
+                statements,
+                batch,
+                parameters.timestamp,
+                snapshot,
+                generated,
+            )),
         })
     }
 
     fn run(&mut self, prepared: &Arc<Prepared>, parameters: &Parameters<'_>) -> Result<Work> {
         let values = prepared.check(&parameters.values, &parameters.names)?;
-        let bindings = &Bindings { values: &values, now_ms: self.engine.clock.now_ms() };
+        let bindings = &Bindings::new(&values, self.engine.clock.now_ms());
         Ok(match &prepared.plan {
             Plan::Select(select) => {
                 Work::Read(Box::new(Read::start(select.clone(), bindings, parameters)?))

@@ -26,7 +26,7 @@ impl Timestamps {
         timestamp.abs_diff(self.clock.now_micros()) <= SKEW_MAX_MICROS
     }
 
-    /// For a write that depends on stored rows: later than every write before it.
+    /// For a write with conditions or to counters: later than every write before it.
     pub fn guarded(&self, client: Option<i64>) -> i64 {
         let floor =
             client.filter(|it| self.is_current(it)).unwrap_or_else(|| self.clock.now_ms() * 1000);

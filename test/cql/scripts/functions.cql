@@ -24,9 +24,9 @@ SELECT cast(ts AS text), cast(da AS text), cast(ti AS text), cast(tu AS text), c
 | '2024-02-29T12:30:15.250Z' | '2024-02-29' | '01:02:03.004000000' | '50554d6e-29bb-11e5-b345-feff819cdc9f' | day 19782 | 1709164800000 | 1436832018805 | day 16630
 | null | null | null | null | null | null | null | null
 SELECT cast(te AS int) FROM t;
-! invalid: Invalid call to function system.cast_as_int, none of its type signatures match (known type signatures: system.cast_as_int : (double) -> int,
+! invalid: Invalid call to function system.cast_as_int, none of its type signatures match (known type signatures: system.cast_as_int : (float) -> int,
 SELECT cast(bl AS text) FROM t;
-! invalid: Invalid call to function system.cast_as_text, none of its type signatures match (known type signatures: system.cast_as_text : (boolean) -> t
+! invalid: Invalid call to function system.cast_as_text, none of its type signatures match (known type signatures: system.cast_as_text : (decimal) -> t
 SELECT cast(ts AS bigint) FROM t;
 = cast(ts as bigint) bigint
 | 1709209815250
@@ -51,9 +51,9 @@ SELECT blobAsBigint(bl) FROM t;
 SELECT intAsBlob(te) FROM t;
 ! invalid: Type error: te cannot be passed as argument 0 of function system.intasblob of type int
 SELECT toDate(i) FROM t;
-! invalid: Invalid call to function todate, none of its type signatures match (known type signatures: system.todate : (timestamp) -> date, system.todat
+! invalid: Invalid call to function todate, none of its type signatures match (known type signatures: system.todate : (timeuuid) -> date, system.todate
 SELECT toDate() FROM t;
-! invalid: Invalid call to function todate, none of its type signatures match (known type signatures: system.todate : (timestamp) -> date, system.todat
+! invalid: Invalid call to function todate, none of its type signatures match (known type signatures: system.todate : (timeuuid) -> date, system.todate
 SELECT nothing(i) FROM t;
 ! invalid: Unknown function 'nothing'
 SELECT floor(tu, 1h), floor(ti, 1m), floor(da, 1mo) FROM t;
@@ -122,3 +122,17 @@ SELECT k, k, i AS k FROM t WHERE k = 1;
 SELECT sum(de), avg(de), max(de + (decimal) 0.00) FROM t WHERE k = 2;
 = system.sum(de) decimal | system.avg(de) decimal | system.max(de + (decimal)0.00) decimal
 | 1000e0 | 1000e0 | 100000e-2
+
+-- The last day of the calendar, a common stand-in for "never".
+INSERT INTO t (k, ts, da, i) VALUES (90, '9999-12-31 23:59:59+0000', '9999-12-31', blobAsInt(0x));
+SELECT JSON ts, da FROM t WHERE k = 90;
+= [json] text
+| '{"ts": "9999-12-31 23:59:59.000Z", "da": "9999-12-31"}'
+SELECT CAST(ts AS text), floor(ts, 1mo) FROM t WHERE k = 90;
+= cast(ts as text) text | system.floor(ts, 1mo) timestamp
+| '9999-12-31T23:59:59.000Z' | 253399622400000
+
+-- An empty value is no number.
+SELECT i + 1 FROM t WHERE k = 90;
+= i + 1 int
+| null

@@ -43,7 +43,7 @@ impl Output {
         } else {
             plan.projection.clone()
         };
-        let bindings = Bindings { values: &[], now_ms: bindings.now_ms };
+        let bindings = Bindings::new(&[], bindings.now_ms);
         let (cells, packed, unsorted) = Default::default();
         Ok(Self { projection, bindings, count: 0, bytes: 0, cells, packed, group: None, unsorted })
     }

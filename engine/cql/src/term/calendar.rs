@@ -4,8 +4,7 @@ use std::sync::LazyLock;
 use std::sync::atomic::{AtomicI64, Ordering};
 
 use jiff::civil::DateTime;
-use jiff::tz::Offset;
-use jiff::{Span, Timestamp};
+use jiff::{SignedDuration, Span};
 use tidewell_protocol::value::{self, integer, uuid_ticks};
 use tidewell_protocol::{DataType, Error, Result, invalid, require};
 
@@ -14,6 +13,7 @@ use super::time_text::{DAY_MS, EPOCH_DAY};
 /// A time UUID counts 100 nanoseconds since 15 October 1582.
 const UUID_EPOCH_MS: i64 = -12_219_292_800_000;
 const TICKS_PER_MS: i64 = 10_000;
+const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 
 static LAST_TICKS: AtomicI64 = AtomicI64::new(0);
 /// The clock sequence and node of this process's time UUIDs; a random UUID has the right variant.
@@ -66,7 +66,7 @@ pub(super) fn uuid_bound(ms: i64, last: bool) -> Vec<u8> {
 }
 
 pub(super) fn civil(ms: i64) -> Result<DateTime> {
-    Timestamp::from_millisecond(ms).map(|it| Offset::UTC.to_datetime(it)).map_err(out_of_range)
+    EPOCH.checked_add(SignedDuration::from_millis(ms)).map_err(out_of_range)
 }
 
 /// A time plus a duration taken so many times, which may be negative.
@@ -74,8 +74,8 @@ pub(super) fn add(ms: i64, [months, days, nanos]: [i64; 3], times: i64) -> Resul
     let mut ms = ms;
     if months != 0 {
         let span = Span::new().try_months(months.saturating_mul(times)).map_err(out_of_range)?;
-        let moved = civil(ms)?.checked_add(span).and_then(|it| Offset::UTC.to_timestamp(it));
-        ms = moved.map_err(out_of_range)?.as_millisecond();
+        let moved = civil(ms)?.checked_add(span).map_err(out_of_range)?;
+        ms = moved.duration_since(EPOCH).as_millis() as i64;
     }
     (i128::from(ms) + i128::from(days * DAY_MS + nanos / 1_000_000) * i128::from(times))
         .try_into()

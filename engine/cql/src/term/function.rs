@@ -261,6 +261,9 @@ impl Scope<'_> {
                     .ok_or_else(|| invalid!("there is no {left_type} {operator} {right_type}"))?;
                 let to = result.clone();
                 let combine = move |it: &[&[u8]]| {
+                    if it.iter().any(|operand| operand.is_empty()) {
+                        return Ok(None);
+                    }
                     Number::read(&left_type, it[0])
                         .combine(&operator, &Number::read(&right_type, it[1]), &to)
                         .map(Some)

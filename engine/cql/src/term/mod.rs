@@ -4,6 +4,7 @@ mod access;
 mod aggregate;
 mod calendar;
 mod function;
+mod generated;
 pub(crate) mod json;
 mod life;
 mod literal;
@@ -16,6 +17,7 @@ mod time_text;
 use std::sync::Arc;
 
 pub(crate) use aggregate::{Aggregate, Total};
+pub use generated::Generated;
 pub(crate) use literal::parse_hex;
 pub(crate) use resolve::Scope;
 pub(crate) use spelling::label;
@@ -35,6 +37,15 @@ pub struct Bindings<'a> {
     pub values: &'a [Bound<'a>],
     /// The time of the request.
     pub now_ms: i64,
+    /// For writes, which may be bound twice.
+    pub generated: Option<&'a Generated>,
+}
+
+impl<'a> Bindings<'a> {
+    /// For a statement that is bound once.
+    pub fn new(values: &'a [Bound<'a>], now_ms: i64) -> Self {
+        Self { values, now_ms, generated: None }
+    }
 }
 
 /// What the columns and aggregates in a term stand for.
@@ -108,6 +119,10 @@ impl Term {
                 }
             },
             Self::Build(data_type, parts) => Some(Bytes::Owned(build(data_type, all(parts)?)?)),
+            Self::Call(function, none) if none.is_empty() => {
+                let make = || function(&[], bindings.now_ms);
+                bindings.generated.map_or_else(make, |it| it.next(make))?.map(Bytes::Owned)
+            }
             Self::Call(function, arguments) => {
                 function(&all(arguments)?, bindings.now_ms)?.map(Bytes::Owned)
             }

@@ -125,7 +125,13 @@ impl<'a> Scope<'a> {
                 return self.unsorted(value, &found, receiver);
             }
             (Expression::Fields(given), DataType::User(user)) => {
-                for (name, _) in given {
+                for (at, (name, value)) in given.iter().enumerate() {
+                    // Of repeated fields the last stays, but the others' markers must still be bound.
+                    if given[at + 1..].iter().any(|later| later.0 == *name)
+                        && let Some((_, field)) = user.fields.iter().find(|it| it.0 == *name)
+                    {
+                        self.term(value, field, &format!("{receiver}.{name}"))?;
+                    }
                     require!(
                         user.fields.iter().any(|field| field.0 == *name),
                         "{data_type} has no field {name}"

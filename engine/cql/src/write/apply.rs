@@ -15,7 +15,7 @@ use super::condition::Condition;
 use super::plan::{Change, from_json, split_key};
 use super::row::{RowWriter, Target, Times};
 use super::verdict::Verdict;
-use super::{Batch, FeedPosition, Lookup, Snapshot, Write, packed_insert};
+use super::{Batch, FeedPosition, Snapshot, Write, packed_insert};
 use crate::cells::{Bytes, to_cell};
 use crate::restriction::{Restrictions, partition_key};
 use crate::schema::{Role, TTL_SECONDS_MAX, TableDef};
@@ -46,8 +46,8 @@ impl Commit {
 pub enum Outcome {
     /// What to store, and what to answer once it is stored.
     Ready(Commit, Response),
-    /// The writes must be bound again, with these rows in their [`Snapshot`].
-    Needs(Vec<Lookup>),
+    /// The writes must be bound again, once the rows that this lacks have been fetched.
+    Needs(Snapshot),
 }
 
 /// The writes of one request. After an error it must be thrown away.
@@ -63,8 +63,6 @@ pub struct Writes {
     /// Whether any statement names a row, and not only its partition's static cells.
     writes_rows: bool,
     has_in: bool,
-    /// A batch's deletions of ranges and partitions, whose timestamps depend on what follows.
-    wide_deletions: Vec<(PartitionKey, Tombstone)>,
 }
 
 impl Writes {
@@ -82,17 +80,11 @@ impl Writes {
             verdict: None,
             writes_rows: false,
             has_in: false,
-            wide_deletions: Vec::new(),
         }
     }
 
     /// All that was added, as one.
-    pub fn finish(mut self) -> Result<Outcome> {
-        // As in Cassandra, a batch with conditions can clear a partition and fill it anew.
-        for (partition, mut tombstone) in self.wide_deletions {
-            tombstone.stamp = tombstone.stamp.saturating_sub(self.verdict.is_some().into());
-            self.rows.mutation.delete(partition, tombstone);
-        }
+    pub fn finish(self) -> Result<Outcome> {
         let ([counters, others], RowWriter { mutation, feed, mut snapshot, missing_element, .. }) =
             (self.has_counters, self.rows);
         require!(
@@ -126,7 +118,8 @@ impl Writes {
             Response::Rows(it.page(self.batch.is_some(), self.writes_rows, &mut snapshot))
         });
         if !snapshot.is_complete() {
-            return Ok(Outcome::Needs(snapshot.missing));
+            (snapshot.has_conditions, snapshot.has_counters) = (self.verdict.is_some(), counters);
+            return Ok(Outcome::Needs(snapshot));
         }
         let is_applied = self.verdict.as_ref().is_none_or(|verdict| verdict.is_applied);
         missing_element.filter(|_| is_applied).map_or(Ok(()), Err)?;
@@ -140,10 +133,8 @@ impl Writes {
     /// serialized values.
     pub fn made_up(table: &TableDef, rows: &[Vec<(&str, Vec<u8>)>]) -> Result<Mutation> {
         let mut writes = Self::new(0, None, Snapshot::default());
-        let (times, bindings) = (
-            Times { stamp: Cell::integer(0), ttl_seconds: 0, now_ms: 0 },
-            Bindings { values: &[], now_ms: 0 },
-        );
+        let (times, bindings) =
+            (Times { stamp: Cell::integer(0), ttl_seconds: 0, now_ms: 0 }, Bindings::new(&[], 0));
         for row in rows {
             let given = row.iter().map(|(name, value)| {
                 Ok(Assignment::set(table.position(name)?, Term::Constant(Some(value.clone()))))
@@ -257,20 +248,31 @@ impl Writes {
     ) -> Result<()> {
         let is_row =
             restrictions.has_clustering() && restrictions.prefix_len() == table.clustering().len();
-        let is_held = self.batch.is_some() && !is_row && times.stamp.is_value();
-        let mut delete = |mutation: &mut Mutation, partition, slice| {
-            let stamp = times.stamp.signed().unwrap_or(0);
-            let tombstone = Tombstone { slice, stamp, deleted_at_ms: times.now_ms };
-            match is_held {
-                true => self.wide_deletions.push((partition, tombstone)),
-                false => mutation.delete(partition, tombstone),
+        let is_at_request_time = times.stamp == Cell::integer(self.timestamp);
+        // As in Cassandra, a batch with conditions can clear a partition and fill it anew.
+        let is_early = self.batch.is_some() && !is_row && self.rows.snapshot.has_conditions;
+        let stamp = times.stamp.signed().map(|stamp| stamp.saturating_sub(is_early.into()));
+        let times =
+            Times { stamp: stamp.map_or(Cell::Absent, Cell::integer), ttl_seconds: 0, ..times };
+        // Where writes read the cells that they change, a deletion must take its turn among them.
+        let is_read = table.has_counters()
+            || (table.feed_id.is_some() && !table.storage.element_orders.is_empty());
+        let delete = |rows: &mut RowWriter, partition: PartitionKey, slice: Slice| {
+            if is_read && is_at_request_time {
+                rows.snapshot.deletions.push((partition.clone(), slice.clone()));
             }
+            let tombstone =
+                Tombstone { slice, stamp: stamp.unwrap_or(0), deleted_at_ms: times.now_ms };
+            rows.mutation.delete(partition, tombstone);
         };
         let (slices, rows) = (restrictions.slices(table, bindings)?, &mut self.rows);
         for partition in restrictions.partitions(table, bindings)? {
+            if is_read {
+                rows.snapshot.row(&table.storage, (partition.clone(), Vec::new()));
+            }
             if let Some(statics) = table.statics.as_ref().filter(|_| !restrictions.has_clustering())
             {
-                delete(&mut rows.mutation, partition.in_table(statics.id), Slice::ALL);
+                delete(rows, partition.in_table(statics.id), Slice::ALL);
             }
             let parts: SmallVec<[&[u8]; 4]> =
                 partition.parts(table.partition_key().len()).collect();
@@ -283,8 +285,8 @@ impl Writes {
                     .map(OwnedCell::cell)
                     .collect();
                 rows.charge(Target { table, partition: &parts, clustering: Some(&ends) }.bytes())?;
-                delete(&mut rows.mutation, partition.clone(), slice.clone());
-                rows.feed.delete(table, &parts, slice, Times { ttl_seconds: 0, ..times });
+                delete(rows, partition.clone(), slice.clone());
+                rows.feed.delete(table, &parts, slice, times);
             }
         }
         Ok(())

@@ -217,6 +217,7 @@ impl RowWriter {
     /// The column's cell before the request, and then as the request changes it, with its timestamp.
     fn running(&mut self, place: &Place<'_, '_>, column: &ColumnDef) -> &mut (Vec<u8>, i64) {
         let stored = self.snapshot.row(place.storage, place.id());
+        let stored = stored.filter(|_| !self.snapshot.is_deleted(place.storage, &place.id()));
         self.running.entry((place.id(), column.index)).or_insert_with(|| {
             let cell = |plane| {
                 stored.as_ref().map_or(Cell::Absent, |rows| rows.get(plane, column.index, 0))

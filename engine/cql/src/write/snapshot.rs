@@ -63,10 +63,34 @@ impl Lookup {
 #[derive(Default)]
 pub struct Snapshot {
     known: HashMap<RowId, Option<Arc<Rows>>>,
-    pub(super) missing: Vec<Lookup>,
+    missing: Vec<Lookup>,
+    /// What the first binding learnt of the request as a whole.
+    pub(super) has_conditions: bool,
+    pub(super) has_counters: bool,
+    pub(super) deletions: Vec<(PartitionKey, Slice)>,
 }
 
 impl Snapshot {
+    /// The rows to fetch.
+    pub fn take_lookups(&mut self) -> Vec<Lookup> {
+        std::mem::take(&mut self.missing)
+    }
+
+    /// Whether the writes must come after all earlier ones, whatever timestamp the client sent.
+    pub fn needs_server_time(&self) -> bool {
+        self.has_conditions || self.has_counters
+    }
+
+    /// Whether the request itself deletes what is stored in a row.
+    pub(super) fn is_deleted(&self, table: &Table, (partition, key): &RowId) -> bool {
+        self.deletions.iter().filter(|(deleted, _)| deleted == partition).any(|(_, slice)| {
+            let mut common = Slice::prefixed(key.iter().map(OwnedCell::cell));
+            common.start_from(table, slice.start.clone());
+            common.end_at(table, slice.end.clone());
+            !common.is_empty(table)
+        })
+    }
+
     /// Adds a row that has been fetched.
     pub fn insert(&mut self, lookup: Lookup) {
         self.known.insert(lookup.id, lookup.found.map(Arc::new));
