@@ -42,11 +42,18 @@ async function loadRegistry(context: StoreContext): Promise<[Registry, highWater
 
 export class StoreWriter implements Writer {
   readonly state: WriterState;
+  readonly #context: StoreContext;
   readonly #path: WritePath;
   readonly #maxSensors: number;
   readonly #spareColumns: ReadingColumns[] = [];
 
-  private constructor(state: WriterState, path: WritePath, maxSensors: number) {
+  private constructor(
+    context: StoreContext,
+    state: WriterState,
+    path: WritePath,
+    maxSensors: number,
+  ) {
+    this.#context = context;
     this.state = state;
     this.#path = path;
     this.#maxSensors = maxSensors;
@@ -62,6 +69,7 @@ export class StoreWriter implements Writer {
     activity.highWaterMs = highWaterMs;
     const { layout } = context;
     return new StoreWriter(
+      context,
       { layout, registry, activity, changedUnits: new Set() },
       path,
       maxSensors,
@@ -74,6 +82,10 @@ export class StoreWriter implements Writer {
 
   get clockHighWaterMs(): number {
     return this.state.activity.highWaterMs;
+  }
+
+  get retainedFromMs(): number {
+    return Date.now() - (this.#context.retentionMs ?? Infinity);
   }
 
   findSensor(device: string, sensor: string): SensorHandle | undefined {

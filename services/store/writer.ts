@@ -31,6 +31,8 @@ export interface Writer {
   readonly sensorsLeft: number;
   /** The latest arrival time that any stored message has had: how far the host's clock has got. */
   readonly clockHighWaterMs: number;
+  /** Readings before this are too old to be kept; -Infinity if all are kept. Cheap to read. */
+  readonly retainedFromMs: number;
   findSensor(device: string, sensor: string): SensorHandle | undefined;
   /** Finds or adds a sensor. Its registry row is durable no later than its first reading. */
   registerSensor(device: string, sensor: string): SensorHandle;

@@ -5,6 +5,7 @@ import { createLogger } from '../../services/log.ts';
 
 export class MemoryWriter {
   clockHighWaterMs = 0;
+  retainedFromMs = -Infinity;
   maxSensors = 1_000_000;
   sensors = new Map();
   readings = [];
