@@ -46,7 +46,7 @@ export class Batcher {
   private closedBytes = 0;
   private committing = false;
   private readonly waitingForRoom = new Set<() => void>();
-  private readonly writer: Writer;
+  readonly writer: Writer;
   private readonly metrics: IngestMetrics;
   private readonly logger: Logger;
 
@@ -101,6 +101,13 @@ export class Batcher {
     const entry = this.queue.at(-1);
     entry?.listeners.push(listener);
     return entry !== undefined;
+  }
+
+  /** Resolves once everything written so far is on disk, however long the store is away. */
+  drain(): Promise<void> {
+    return new Promise((resolve) => {
+      if (!this.listen({ committed: () => resolve() })) resolve();
+    });
   }
 
   /** Calls `resume` once, when there is room. Those who have waited longest go first. */

@@ -4,11 +4,12 @@
  */
 import { isUtf8 } from 'node:buffer';
 import { randomInt } from 'node:crypto';
+import type { Route } from './formats/format.ts';
 import type { Binding } from './shapes/shape.ts';
 
 /** Enough for some 200,000 topics of one field, or 100,000 of ten. */
 const TABLE_BYTES_MAX = 64 * 1024 * 1024;
-const TOPIC_OVERHEAD_BYTES = 120;
+const TOPIC_OVERHEAD_BYTES = 136;
 const SLOTS_MIN = 1024;
 const KEYS_BYTES_MIN = 16 * 1024;
 const FNV_PRIME = 16_777_619;
@@ -21,6 +22,10 @@ export class Topic {
   bindings: Binding | undefined = undefined;
   /** How many of its messages in a row have fitted none of them. */
   misses = 0;
+  /** What its name says about its messages; without one, their shape decides. */
+  route: Route | undefined = undefined;
+  /** The edition of the mappings under which `route` and `bindings` were worked out. */
+  edition = -1;
   readonly hash: number;
   readonly keyStart: number;
   readonly keyLength: number;

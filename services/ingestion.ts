@@ -1,15 +1,57 @@
 /** How a way in other than the broker, such as the API, hands a message to ingest. */
 
+/** Why a message that could be read gave no reading. */
+export const IGNORED_REASONS = {
+  command: 'It is a command or a request to a device, or the answer to one.',
+  metadata: 'It describes a device or its network, and holds no reading.',
+  duplicate: 'Its readings also come on another topic, and are stored from there.',
+  mapping: 'A mapping says to ignore the topic.',
+  no_value: 'It is empty, or all its values are null, NaN or the like.',
+  retained: 'An outside broker replayed it as retained, and it carries no time of its own.',
+  too_old: 'Readings in it are already older than TIDEWELL_RETENTION.',
+} as const;
+
+export type IgnoredReason = keyof typeof IGNORED_REASONS;
+
+export interface IgnoredTopic {
+  readonly topic: string;
+  readonly reason: IgnoredReason;
+  /** Messages since the topic entered the list. */
+  readonly count: number;
+  readonly lastMs: number;
+}
+
+/** Nothing of the message was kept: it cannot be read, or the queue is full and it may come again. */
+export interface Refusal {
+  readonly status: 'unreadable' | 'busy';
+  readonly reason: string;
+}
+
 export type IngestOutcome =
-  /** The readings are on disk. */
-  | { readonly status: 'stored'; readonly readings: number }
-  /** The message cannot be read, and nothing of it was kept. */
-  | { readonly status: 'unreadable'; readonly reason: string }
-  /** The queue to the store is full; the sender should try again. */
-  | { readonly status: 'busy'; readonly reason: string };
+  | Refusal
+  /** The readings are on disk, but for those too old. If there are none, `ignored` says why. */
+  | {
+      readonly status: 'stored';
+      readonly readings: number;
+      readonly tooOld?: number;
+      readonly ignored?: IgnoredReason;
+    };
+
+/** The readable lines are on disk as readings, and the bad ones as dead letters. */
+export interface LinesOutcome {
+  readonly status: 'stored';
+  readonly readings: number;
+  readonly tooOld: number;
+  readonly badLines: number;
+  readonly firstFault: string | undefined;
+}
 
 export interface Ingestion {
   submit(topic: string, payload: Buffer): Promise<IngestOutcome>;
+  /** Takes many lines of line protocol. Without `unitNanos`, their times' unit is told by size. */
+  submitLines(body: Buffer, unitNanos?: bigint): Promise<LinesOutcome | Refusal>;
+  /** The topics that were ignored last, the latest first. */
+  ignoredTopics(): IgnoredTopic[];
 }
 
 /** The largest message, by any way in. */

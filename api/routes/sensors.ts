@@ -18,6 +18,7 @@ const SensorSchema = Type.Object({
     description: 'The type of its newest reading. `integer` is one that a double cannot hold.',
   }),
   unit: Type.Unsafe({ type: ['string', 'null'], examples: ['°C'] }),
+  displayName: Type.Optional(Type.String({ description: 'If the device has announced one.' })),
 });
 
 const schema = {
@@ -55,8 +56,8 @@ export const sensors: Resource = (app, { store }, done) => {
     return sendPage(reply, {
       chunks: withKinds(store, store.sensors({ device, after, pageRows: fetchRows(limit) })),
       limit,
-      toJson: ([{ device, sensor, id, unit = null }, kind]) =>
-        JSON.stringify({ device, sensor, id: formatId(id), kind, unit }),
+      toJson: ([{ device, sensor, id, unit = null, displayName }, kind]) =>
+        JSON.stringify({ device, sensor, id: formatId(id), kind, unit, displayName }),
       cursorAfter: ([record]) => cursors.after(record),
     });
   });

@@ -12,12 +12,16 @@ export interface Field {
   readonly sensor: string;
   readonly value: Value;
   readonly unit?: string | undefined;
+  /** Set if the source marks the reading as bad. */
+  readonly quality?: 'bad' | undefined;
 }
 
 /** The time that a message gives, and how it gave it, to be kept if the device's clock is wrong. */
 export interface ClaimedTime {
   readonly instant: Instant;
   readonly sent: Field;
+  /** Set if it was counted from the arrival, and so says nothing of when an old message was made. */
+  readonly relative?: boolean;
 }
 
 /** The readings of one device at one time. No sensor occurs twice. */
@@ -26,6 +30,16 @@ export interface Sample {
   /** Without one, the readings get the arrival time. */
   readonly time: ClaimedTime | undefined;
   readonly fields: readonly Field[];
+  /** Such as `site=a`. A device gets them with its first reading. */
+  readonly tags?: readonly string[] | undefined;
+}
+
+/** What a message says about a sensor, which may have had no reading yet. */
+export interface Label {
+  readonly device: string;
+  readonly sensor: string;
+  readonly unit?: string | undefined;
+  readonly displayName?: string | undefined;
 }
 
 /** Stops the decoding of a message that becomes a dead letter; `message` is the letter's reason. */

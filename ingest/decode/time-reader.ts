@@ -23,7 +23,7 @@ export class TimeReader {
   /** The last time that was read. */
   ms = NaN;
   nanos = 0;
-  private readonly timezone: string | undefined;
+  readonly timezone: string | undefined;
 
   constructor(timezone: string | undefined) {
     this.timezone = timezone;
@@ -42,11 +42,16 @@ export class TimeReader {
     const { other } = scanner;
     if (scalar !== OTHER || typeof other === 'boolean') return false;
     if (typeof other === 'bigint' || bytes[start] !== QUOTE) return this.epoch(bytes, start, end);
-    if (EPOCH_TEXT.test(other as string)) {
-      const digits = Buffer.from(other as string, 'latin1');
+    return this.readText(other as string, arrivalMs);
+  }
+
+  /** As `read`, for a time that is already text. */
+  readText(text: string, arrivalMs: number): boolean {
+    if (EPOCH_TEXT.test(text)) {
+      const digits = Buffer.from(text, 'latin1');
       return this.epoch(digits, 0, digits.length);
     }
-    const instant = parseIsoTime(other as string, this.timezone, arrivalMs);
+    const instant = parseIsoTime(text, this.timezone, arrivalMs);
     if (instant === undefined) return false;
     this.ms = instant.ms;
     this.nanos = instant.nanos;

@@ -69,7 +69,7 @@ export class ShapeLearner {
       literals: Uint8Array.from(runs.join(''), (character) => character.charCodeAt(0)),
       literalEnds: Int32Array.from(runs, (run) => (length += run.length)),
       timeSlot: slots.findIndex(({ sensor }) => sensor === undefined),
-      isObject: payload[start] === OPEN_BRACE,
+      isElement: payload[start] === OPEN_BRACE,
     };
     const bytes = SHAPE_OVERHEAD_BYTES + 2 * key.length + shape.literalEnds.byteLength;
     // Topics keep a shape alive after this cache has dropped it, so their budget pays as well.

@@ -19,6 +19,8 @@ const STAGED_FIELDS_MAX = 32_768;
 const STAGED_SAMPLES_MAX = 8192;
 
 export class ShapeReader {
+  /** A message with an older time is left to the plain path, which counts what is too old. */
+  retainedFromMs = -Infinity;
   private readonly scanner = new Scanner();
   // For each staged field.
   private readonly scalars = new Uint8Array(STAGED_FIELDS_MAX);
@@ -70,7 +72,7 @@ export class ShapeReader {
     const othersLength = others.length;
     if (this.samples === STAGED_SAMPLES_MAX) return false;
     for (let binding = topic.bindings; binding !== undefined; binding = binding.next) {
-      if ((!inArray || binding.shape.isObject) && this.stage(binding)) return true;
+      if ((!inArray || binding.shape.isElement) && this.stage(binding)) return true;
       scanner.position = position;
       if (others.length > othersLength) others.length = othersLength;
     }
@@ -96,6 +98,7 @@ export class ShapeReader {
 
       if (slot === timeSlot) {
         if (!times.read(scanner, this.clock.ms) || this.clock.isWrongClock(times.ms)) return false;
+        if (times.ms < this.retainedFromMs) return false;
         this.ms[sample] = times.ms;
         this.nanos[sample] = times.nanos;
         continue;

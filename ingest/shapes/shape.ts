@@ -13,8 +13,8 @@ export interface Shape {
   readonly literalEnds: Int32Array;
   /** The slot that holds the time, or -1. Every other slot is a field. */
   readonly timeSlot: number;
-  /** Only an object can be an element of an array of samples. */
-  readonly isObject: boolean;
+  /** Whether it can be an element of an array of samples: an object, and no record of SenML. */
+  readonly isElement: boolean;
 }
 
 export interface Binding {

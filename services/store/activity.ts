@@ -21,6 +21,7 @@ const INSERT_DEVICE: Insert = {
     last_seen: 'timestamp',
     wrong_clock: 'boolean',
     wrong_clock_at: 'timestamp',
+    tags: 'text',
   },
 };
 
@@ -31,6 +32,7 @@ export function deviceRows(devices: readonly Device[], shelves: number): Rows {
     device.lastSeenMs === NEVER ? undefined : device.lastSeenMs,
     device.wrongClock,
     device.wrongClockAtMs === NEVER ? undefined : device.wrongClockAtMs,
+    device.firstTags,
   ]);
   return { insert: INSERT_DEVICE, rows };
 }

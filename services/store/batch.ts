@@ -2,12 +2,13 @@
 import { randomUUID } from 'node:crypto';
 import type { DeadLetter, Value } from '../reading.ts';
 import type { Activity } from './activity.ts';
+import type { NoteBook } from './notes.ts';
 import { ROW_BYTES, type ReadingColumns } from './reading-columns.ts';
 import type { Device, Sensor } from './registry.ts';
 import { NANOS_MAX, TIME_MS_MAX } from './time-range.ts';
 import type { DeviceHandle, SensorHandle, WriteBatch } from './writer.ts';
 
-const DEAD_LETTER_OVERHEAD_BYTES = 256;
+const OTHER_ROW_OVERHEAD_BYTES = 256;
 
 export interface NumberedDeadLetter extends DeadLetter {
   /** Chosen once, so that a retry writes the same row. */
@@ -25,17 +26,26 @@ export class Batch implements WriteBatch {
   readonly deadLetters: NumberedDeadLetter[] = [];
   /** Devices whose row must be on disk with this batch. */
   readonly flaggedDevices: Device[] = [];
+  /** The JSON of each note that it sets. */
+  notes: Map<string, string> | undefined;
   readonly #activity: Activity;
-  readonly #changedUnits: Set<Sensor>;
+  readonly #relabelled: Set<Sensor>;
+  readonly #noteBook: NoteBook;
   #columns: ReadingColumns | undefined;
-  #deadLetterBytes = 0;
+  #otherRowsBytes = 0;
   /** The size at the commit, which callers may still ask for after it. */
   #committed = { readings: 0, bytes: 0 };
 
-  constructor(columns: ReadingColumns, activity: Activity, changedUnits: Set<Sensor>) {
+  constructor(
+    columns: ReadingColumns,
+    activity: Activity,
+    relabelled: Set<Sensor>,
+    notes: NoteBook,
+  ) {
+    this.#noteBook = notes;
     this.#columns = columns;
     this.#activity = activity;
-    this.#changedUnits = changedUnits;
+    this.#relabelled = relabelled;
   }
 
   get columns(): ReadingColumns {
@@ -50,7 +60,7 @@ export class Batch implements WriteBatch {
   get bytes(): number {
     const columns = this.#columns;
     if (!columns) return this.#committed.bytes;
-    return columns.length * ROW_BYTES + columns.sparseBytes + this.#deadLetterBytes;
+    return columns.length * ROW_BYTES + columns.sparseBytes + this.#otherRowsBytes;
   }
 
   add(sensor: SensorHandle, ms: number, nanos: number, value: Value, bad = false): void {
@@ -68,7 +78,25 @@ export class Batch implements WriteBatch {
     const sensor = handle as Sensor;
     if (sensor.unit === unit) return;
     sensor.unit = unit;
-    this.#changedUnits.add(sensor);
+    this.#relabelled.add(sensor);
+  }
+
+  setDisplayName(handle: SensorHandle, displayName: string): void {
+    const sensor = handle as Sensor;
+    if (sensor.displayName === displayName) return;
+    sensor.displayName = displayName;
+    this.#relabelled.add(sensor);
+  }
+
+  setFirstTags(handle: DeviceHandle, tags: readonly string[]): void {
+    const device = handle as Device;
+    if (!device.stored) device.firstTags ??= JSON.stringify(tags);
+  }
+
+  setNote(key: string, value: unknown): void {
+    const json = this.#noteBook.set(key, value);
+    (this.notes ??= new Map()).set(key, json);
+    this.#otherRowsBytes += OTHER_ROW_OVERHEAD_BYTES + 2 * (key.length + json.length);
   }
 
   addDeadLetter({ arrival, topic, payload, reason }: DeadLetter): void {
@@ -80,8 +108,8 @@ export class Batch implements WriteBatch {
       payload: Buffer.from(payload),
       reason,
     });
-    this.#deadLetterBytes +=
-      DEAD_LETTER_OVERHEAD_BYTES + payload.length + 2 * (topic.length + reason.length);
+    this.#otherRowsBytes +=
+      OTHER_ROW_OVERHEAD_BYTES + payload.length + 2 * (topic.length + reason.length);
   }
 
   /** Ends the batch's life, and gives its columns back empty. */

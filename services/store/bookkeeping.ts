@@ -22,6 +22,7 @@ const INSERT_SENSOR: Insert = {
     id: 'uuid',
     first_kind: 'text',
     unit: 'text',
+    display_name: 'text',
   },
 };
 
@@ -29,14 +30,19 @@ export interface WriterState {
   readonly layout: Layout;
   readonly registry: Registry;
   readonly activity: Activity;
-  /** Sensors whose unit may differ from the one on disk. */
-  readonly changedUnits: Set<Sensor>;
+  /** Sensors whose unit or display name may differ from the one on disk. */
+  readonly relabelled: Set<Sensor>;
 }
 
 interface SensorChange {
   /** Only for a new sensor. */
   readonly firstKind: string | undefined;
   readonly unit: string | undefined;
+  readonly displayName: string | undefined;
+}
+
+function changeOf({ unit, displayName }: Sensor, firstKind?: string): SensorChange {
+  return { firstKind, unit, displayName };
 }
 
 export class Bookkeeping {
@@ -48,7 +54,7 @@ export class Bookkeeping {
   constructor(state: WriterState, batch: Batch) {
     this.#state = state;
     this.#devices = new Set(batch.flaggedDevices);
-    const { registry, layout, changedUnits } = state;
+    const { registry, layout, relabelled } = state;
     const { length, sensors, ms, kinds } = batch.columns;
     const { indexedBuckets } = registry;
     const { bucketMs } = layout;
@@ -57,13 +63,13 @@ export class Bookkeeping {
       if (indexedBuckets[sensors[row]!] === bucket) continue;
       this.#noteBucket(registry.sensors[sensors[row]!]!, bucket, kinds[row]!);
     }
-    for (const sensor of changedUnits) {
+    for (const sensor of relabelled) {
       if (this.#sensors.has(sensor)) continue;
       if (registry.stored[sensor.number]) {
-        this.#sensors.set(sensor, { firstKind: undefined, unit: sensor.unit });
+        this.#sensors.set(sensor, changeOf(sensor));
       } else {
         // The unit is written with the sensor's first reading, whenever that comes.
-        changedUnits.delete(sensor);
+        relabelled.delete(sensor);
       }
     }
   }
@@ -71,10 +77,10 @@ export class Bookkeeping {
   rows(): Rows[] {
     if (this.#devices.size + this.#sensors.size + this.#buckets.size === 0) return [];
     const { registry, layout } = this.#state;
-    const sensors = [...this.#sensors].map(([sensor, { firstKind, unit }]) => {
+    const sensors = [...this.#sensors].map(([sensor, { firstKind, unit, displayName }]) => {
       const device = sensor.device.name;
       const shelf = shelfOf(device, layout.shelves);
-      return [shelf, device, sensor.name, registry.id(sensor), firstKind, unit];
+      return [shelf, device, sensor.name, registry.id(sensor), firstKind, unit, displayName];
     });
     const buckets: Cell[][] = [];
     for (const [sensor, numbers] of this.#buckets) {
@@ -89,15 +95,16 @@ export class Bookkeeping {
 
   /** Records that the rows are on disk. Whatever changed while they were written stays to be done. */
   confirm(): void {
-    const { registry, activity, changedUnits } = this.#state;
+    const { registry, activity, relabelled } = this.#state;
     for (const device of this.#devices) {
       device.stored = true;
+      device.firstTags = undefined;
       activity.enqueue(device);
     }
-    for (const [sensor, { unit }] of this.#sensors) {
+    for (const [sensor, { unit, displayName }] of this.#sensors) {
       registry.stored[sensor.number] = 1;
-      if (sensor.unit === unit) changedUnits.delete(sensor);
-      else changedUnits.add(sensor);
+      if (sensor.unit === unit && sensor.displayName === displayName) relabelled.delete(sensor);
+      else relabelled.add(sensor);
     }
     for (const [sensor, buckets] of this.#buckets) {
       for (const bucket of buckets) registry.indexedBuckets[sensor.number] = bucket;
@@ -113,7 +120,7 @@ export class Bookkeeping {
     this.#buckets.set(sensor, new Set([bucket]));
     if (!sensor.device.stored) this.#devices.add(sensor.device);
     if (!this.#state.registry.stored[sensor.number]) {
-      this.#sensors.set(sensor, { firstKind: typeName(kind), unit: sensor.unit });
+      this.#sensors.set(sensor, changeOf(sensor, typeName(kind)));
     }
   }
 }

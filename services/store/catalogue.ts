@@ -31,6 +31,7 @@ export interface SensorRecord extends SensorName {
   /** The type of its first reading. */
   readonly firstKind: ValueKind;
   readonly unit: string | undefined;
+  readonly displayName: string | undefined;
 }
 
 export interface DeviceQuery {
@@ -49,7 +50,7 @@ export interface SensorQuery {
 }
 
 const DEVICE_COLUMNS = 'device, last_seen, wrong_clock, wrong_clock_at, tags';
-const SENSOR_COLUMNS = 'device, sensor, id, first_kind, unit';
+const SENSOR_COLUMNS = 'device, sensor, id, first_kind, unit, display_name';
 /** Names do not fall evenly, so each shelf is asked for more than its share. */
 const SHELF_EXTRA_ROWS = 8;
 
@@ -70,6 +71,7 @@ function toSensor(row: Row): SensorRecord {
     id: (row.id as cassandra.types.Uuid).getBuffer(),
     firstKind: row.first_kind as ValueKind,
     unit: (row.unit as string | null) ?? undefined,
+    displayName: (row.display_name as string | null) ?? undefined,
   };
 }
 

@@ -23,6 +23,8 @@ export class Device implements DeviceHandle {
   lastSeenMs = NEVER;
   wrongClock = false;
   wrongClockAtMs = NEVER;
+  /** The JSON of the tags that its first row is to have, until that is on disk. */
+  firstTags: string | undefined = undefined;
 
   constructor(name: string) {
     this.name = name;
@@ -36,6 +38,7 @@ export class Sensor implements SensorHandle {
   readonly number: number;
   /** The unit that it was last given, which may not be on disk yet. */
   unit: string | undefined = undefined;
+  displayName: string | undefined = undefined;
 
   constructor(device: Device, name: string, number: number) {
     this.device = device;

@@ -6,6 +6,7 @@
  */
 import { StoreSetupError } from './errors.ts';
 import { KIND_LABELS } from './kinds.ts';
+import { NOTES_COLUMNS } from './notes.ts';
 import type { Server } from './server.ts';
 import { isInvalidRequest, WRITE_OPTIONS, type Session } from './session.ts';
 
@@ -62,9 +63,10 @@ const createTables: Migration = (session, server) => {
     table(
       'sensors',
       `shelf int, device text, sensor text, id uuid, first_kind ${kind}, unit text,
-       PRIMARY KEY (shelf, device, sensor)`,
+       display_name text, PRIMARY KEY (shelf, device, sensor)`,
       ...small,
     ),
+    table('format_notes', NOTES_COLUMNS, ...small),
     table(
       'dead_letters',
       `bucket bigint, ts timestamp, nanos int, id uuid, topic text, payload blob, reason text,

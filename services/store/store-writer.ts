@@ -5,6 +5,7 @@ import { Bookkeeping, type WriterState } from './bookkeeping.ts';
 import { readDevices, readSensors } from './catalogue.ts';
 import type { StoreContext } from './context.ts';
 import { deadLetterRows } from './dead-letters.ts';
+import { loadNotes, noteRows, type NoteBook } from './notes.ts';
 import type { WritePath } from './paths.ts';
 import { ReadingColumns } from './reading-columns.ts';
 import { NEVER, Registry } from './registry.ts';
@@ -35,6 +36,7 @@ async function loadRegistry(context: StoreContext): Promise<[Registry, highWater
     for (const record of page) {
       const sensor = registry.add(record.device, shared(record.sensor), record.id);
       if (record.unit !== undefined) sensor.unit = shared(record.unit);
+      if (record.displayName !== undefined) sensor.displayName = shared(record.displayName);
     }
   }
   return [registry, highWaterMs];
@@ -42,6 +44,7 @@ async function loadRegistry(context: StoreContext): Promise<[Registry, highWater
 
 export class StoreWriter implements Writer {
   readonly state: WriterState;
+  readonly notes: NoteBook;
   readonly #context: StoreContext;
   readonly #path: WritePath;
   readonly #maxSensors: number;
@@ -50,11 +53,13 @@ export class StoreWriter implements Writer {
   private constructor(
     context: StoreContext,
     state: WriterState,
+    notes: NoteBook,
     path: WritePath,
     maxSensors: number,
   ) {
     this.#context = context;
     this.state = state;
+    this.notes = notes;
     this.#path = path;
     this.#maxSensors = maxSensors;
   }
@@ -65,12 +70,14 @@ export class StoreWriter implements Writer {
     maxSensors: number,
   ): Promise<StoreWriter> {
     const [registry, highWaterMs] = await loadRegistry(context);
+    const notes = await loadNotes(context);
     const activity = new Activity(context, path);
     activity.highWaterMs = highWaterMs;
     const { layout } = context;
     return new StoreWriter(
       context,
-      { layout, registry, activity, changedUnits: new Set() },
+      { layout, registry, activity, relabelled: new Set() },
+      notes,
       path,
       maxSensors,
     );
@@ -103,7 +110,7 @@ export class StoreWriter implements Writer {
 
   newBatch(): WriteBatch {
     const columns = this.#spareColumns.pop() ?? new ReadingColumns();
-    return new Batch(columns, this.state.activity, this.state.changedUnits);
+    return new Batch(columns, this.state.activity, this.state.relabelled, this.notes);
   }
 
   async commit(writeBatch: WriteBatch): Promise<void> {
@@ -114,6 +121,7 @@ export class StoreWriter implements Writer {
     if (batch.deadLetters.length > 0) {
       others.push(...deadLetterRows(batch.deadLetters, layout.bucketMs));
     }
+    if (batch.notes) others.push(noteRows(batch.notes, layout.shelves));
     await this.#path.write(others, { columns: batch.columns, ids: registry.ids });
     bookkeeping.confirm();
 

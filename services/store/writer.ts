@@ -22,11 +22,26 @@ export interface WriteBatch {
   /** Notes that a message came from the device, and whether its clock was wrong. */
   seen(device: DeviceHandle, arrivalMs: number, wrongClock: boolean): void;
   setUnit(sensor: SensorHandle, unit: string): void;
+  setDisplayName(sensor: SensorHandle, displayName: string): void;
+  /** Counts only for a device that is not on disk yet, so it never undoes a user's edit. */
+  setFirstTags(device: DeviceHandle, tags: readonly string[]): void;
+  /** `Notes` shows it at once. It must be fit for JSON and never change; undefined forgets the key. */
+  setNote(key: string, value: unknown): void;
   /** Copies the payload. */
   addDeadLetter(letter: DeadLetter): void;
 }
 
+/** What device formats know across messages and restarts. */
+export interface Notes {
+  /** The memory that they take, roughly. */
+  readonly bytes: number;
+  get(key: string): unknown;
+  /** What setting this note would add to `bytes`. */
+  growth(key: string, value: unknown): number;
+}
+
 export interface Writer {
+  readonly notes: Notes;
   /** How many more sensors may be registered. */
   readonly sensorsLeft: number;
   /** The latest arrival time that any stored message has had: how far the host's clock has got. */

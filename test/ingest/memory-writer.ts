@@ -2,6 +2,7 @@
 import { Registry } from 'prom-client';
 import { createPipeline } from '../../ingest/pipeline.ts';
 import { createLogger } from '../../services/log.ts';
+import { NoteBook } from '../../services/store/notes.ts';
 
 export class MemoryWriter {
   clockHighWaterMs = 0;
@@ -11,6 +12,9 @@ export class MemoryWriter {
   readings = [];
   deadLetters = [];
   units = {};
+  displayNames = {};
+  tags = {};
+  notes = new NoteBook();
   wrongClocks = {};
   batches = [];
   /** Awaited at the start of each commit; a test replaces it to stall or fail them. */
@@ -37,13 +41,18 @@ export class MemoryWriter {
       readings: 0,
       rows: [],
       letters: [],
-      add(sensor, ms, nanos, value) {
-        batch.rows.push({ device: sensor.device.name, sensor: sensor.name, ms, nanos, value });
+      add(sensor, ms, nanos, value, bad = false) {
+        const row = { device: sensor.device.name, sensor: sensor.name, ms, nanos, value };
+        batch.rows.push(bad ? { ...row, bad } : row);
         batch.readings++;
         batch.bytes += 25 + (typeof value === 'string' ? value.length : 0);
       },
       seen: (device, _ms, wrongClock) => (this.wrongClocks[device.name] = wrongClock),
       setUnit: (sensor, unit) => (this.units[`${sensor.device.name} ${sensor.name}`] = unit),
+      setDisplayName: (sensor, name) =>
+        (this.displayNames[`${sensor.device.name} ${sensor.name}`] = name),
+      setFirstTags: (device, tags) => (this.tags[device.name] ??= tags),
+      setNote: (key, value) => (batch.bytes += this.notes.set(key, value).length),
       addDeadLetter(letter) {
         batch.letters.push({ ...letter, payload: Buffer.from(letter.payload) });
         batch.bytes += 256 + letter.payload.length;
@@ -65,13 +74,13 @@ export function memoryPipeline({ writer: settings = {}, ...options } = {}) {
   const writer = Object.assign(new MemoryWriter(), settings);
   const registry = new Registry();
   const pipeline = createPipeline({ writer, registry, logger: createLogger('silent'), ...options });
-  const send = (topic, payload) => {
+  const send = (topic, payload, origin = undefined) => {
     const [name, body] = [Buffer.from(topic), Buffer.from(payload)];
     // As in a socket's buffer, the bytes on either side belong to something else.
     const bytes = Buffer.concat([name, body, Buffer.from('7"}]')]);
     const found = pipeline.topics.find(bytes, 0, name.length);
     pipeline.noteArrival();
-    pipeline.accept(found, bytes, name.length, name.length + body.length);
+    pipeline.accept(found, bytes, name.length, name.length + body.length, origin);
     bytes.fill(0);
   };
   return { writer, registry, pipeline, send };
