@@ -9,20 +9,30 @@ import { refuseRepeats, validationProblem } from './parameters.ts';
 import { Problem, ProblemSchema, quoted, sendProblem } from './problem.ts';
 import { measureRequests } from './request-metrics.ts';
 import { deadLetters } from './routes/dead-letters.ts';
+import { deleteReadings } from './routes/delete-readings.ts';
 import { devices } from './routes/devices.ts';
 import { ingest } from './routes/ingest.ts';
 import { latest } from './routes/latest.ts';
 import { operations } from './routes/operations.ts';
 import { readings } from './routes/readings.ts';
 import { sensors } from './routes/sensors.ts';
+import { writing } from './write-guard.ts';
 
 export interface AppOptions extends ApiContext {
   readonly logger: Logger;
   readonly version: string;
 }
 
-const RESOURCES = [readings, latest, devices, sensors, ingest, deadLetters];
-const METHODS = ['GET', 'POST'] as const;
+const RESOURCES = [
+  readings,
+  deleteReadings,
+  latest,
+  devices,
+  sensors,
+  writing(ingest),
+  deadLetters,
+];
+const METHODS = ['GET', 'POST', 'DELETE'] as const;
 /** For a client to send its whole request. A download may take as long as it likes. */
 const REQUEST_TIMEOUT_MS = 60_000;
 

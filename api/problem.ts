@@ -3,7 +3,11 @@ import { STATUS_CODES } from 'node:http';
 import type { FastifyError, FastifyReply, FastifyRequest } from 'fastify';
 import Type from 'typebox';
 import { MESSAGE_BYTES_MAX } from '../services/ingestion.ts';
-import { StoreUnavailableError } from '../services/store/errors.ts';
+import {
+  StoreDamagedError,
+  StoreFullError,
+  StoreUnavailableError,
+} from '../services/store/errors.ts';
 
 /** Each code with its HTTP status. docs/api.md lists the same, and a test holds it to that. */
 export const PROBLEM_STATUS = {
@@ -22,6 +26,8 @@ export const PROBLEM_STATUS = {
   unreadable_message: 422,
   headers_too_large: 431,
   internal_error: 500,
+  damaged_data: 500,
+  disk_full: 503,
   store_unavailable: 503,
   ingest_busy: 503,
 } as const;
@@ -61,7 +67,7 @@ const STATUS_MEANINGS = {
   404: 'There is no such device or sensor.',
   413: 'The message is larger than 1 MiB.',
   422: 'The message cannot be read. Nothing of it was stored.',
-  503: 'The store is down or cannot keep up. Try again.',
+  503: 'The store is down, full or cannot keep up. Try again.',
 };
 
 /** The entries of a route's `response` schema for the statuses with which it can fail. */
@@ -82,8 +88,10 @@ export function invalidParameter(name: string, complaint: string): Problem {
   return new Problem('invalid_parameter', `parameter "${name}" ${complaint}`, name);
 }
 
-function toProblem(error: Error): Problem {
+export function toProblem(error: Error): Problem {
   if (error instanceof Problem) return error;
+  if (error instanceof StoreFullError) return new Problem('disk_full', error.message);
+  if (error instanceof StoreDamagedError) return new Problem('damaged_data', error.message);
   if (error instanceof StoreUnavailableError) {
     return new Problem('store_unavailable', error.message);
   }

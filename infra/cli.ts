@@ -7,31 +7,39 @@ import { VERSION } from './package.ts';
 
 interface Command {
   readonly summary: string;
+  /** What to call the one argument that it needs, if it does. */
+  readonly operand?: string;
   /** Each flag with what it does. A command that reads its own arguments has `'own'`. */
   readonly flags: Readonly<Record<string, string>> | 'own';
   load(): Promise<(invocation: Invocation) => Promise<number>>;
 }
 
+const CLOCK_FLAG = { '--accept-clock': 'Take the system clock as right, however far it has moved' };
+const SERVER_FLAGS = {
+  '--apply-retention': 'Apply TIDEWELL_RETENTION even if that deletes stored readings',
+  ...CLOCK_FLAG,
+};
+
 const COMMANDS = new Map(
   Object.entries<Command>({
     start: {
       summary: 'Run the whole product: engine, MQTT broker and HTTP API',
-      flags: { '--demo': 'Add a simulated factory with a week of history' },
+      flags: { '--demo': 'Add a simulated factory with a week of history', ...SERVER_FLAGS },
       load: async () => (await import('./commands/serve.ts')).start,
     },
     engine: {
       summary: 'Run the engine alone',
-      flags: {},
+      flags: CLOCK_FLAG,
       load: async () => (await import('./commands/engine.ts')).engine,
     },
     ingest: {
       summary: 'Run the MQTT broker alone, on a running engine or cluster',
-      flags: {},
+      flags: SERVER_FLAGS,
       load: async () => (await import('./commands/serve.ts')).ingest,
     },
     api: {
       summary: 'Run the HTTP API alone, on a running engine or cluster',
-      flags: {},
+      flags: SERVER_FLAGS,
       load: async () => (await import('./commands/serve.ts')).api,
     },
     simulate: {
@@ -44,6 +52,23 @@ const COMMANDS = new Map(
       flags: {},
       load: async () => (await import('./commands/compact.ts')).compact,
     },
+    backup: {
+      summary: 'Copy the data to DIR, running or not; again there, only what is new',
+      operand: 'DIR',
+      flags: {},
+      load: async () => (await import('./commands/backup.ts')).backup,
+    },
+    restore: {
+      summary: 'Check the backup in DIR, and copy it to an empty data folder',
+      operand: 'DIR',
+      flags: {},
+      load: async () => (await import('./commands/backup.ts')).restore,
+    },
+    verify: {
+      summary: 'Check every stored byte of a stopped instance',
+      flags: { '--repair': 'Set damaged parts aside, and say what they held' },
+      load: async () => (await import('./commands/verify.ts')).verify,
+    },
   }),
 );
 
@@ -51,13 +76,15 @@ const SETTINGS_NOTE =
   'Settings are TIDEWELL_ names in the environment or in .env: see docs/operations.md.';
 
 const isHelp = (arg: string) => arg === '--help' || arg === '-h';
-const helpRow = (name: string, text: string) => `  ${name.padEnd(11)}${text}`;
+const helpRow = (name: string, text: string) => `  ${name.padEnd(19)}${text}`;
 
 function overview(): string[] {
   return [
     'Usage: tidewell COMMAND [FLAGS]',
     '',
-    ...[...COMMANDS].map(([name, { summary }]) => helpRow(name, summary)),
+    ...[...COMMANDS].map(([name, { summary, operand = '' }]) =>
+      helpRow(`${name} ${operand}`, summary),
+    ),
     '',
     helpRow('--help', "Show this, or after a command, that command's flags"),
     helpRow('--version', 'Show the version'),
@@ -86,14 +113,22 @@ export async function runCommand([name, ...args]: string[], launcher: Launcher):
   const command = COMMANDS.get(name);
   if (!command) throw unknown(name, 'tidewell', 'command');
 
-  const { summary, flags } = command;
+  const { summary, operand, flags } = command;
   if (flags !== 'own') {
     if (args.some(isHelp)) {
       const rows = Object.entries(flags).map(([flag, text]) => helpRow(flag, text));
-      return print([`tidewell ${name}: ${summary}`, ...rows, '', SETTINGS_NOTE]);
+      return print([
+        `tidewell ${name}${operand ? ` ${operand}` : ''}: ${summary}`,
+        ...rows,
+        '',
+        SETTINGS_NOTE,
+      ]);
     }
-    const stray = args.find((arg) => !Object.hasOwn(flags, arg));
+    const others = args.filter((arg) => !Object.hasOwn(flags, arg));
+    const stray = others.find((arg, at) => !operand || at > 0 || arg.startsWith('-'));
     if (stray !== undefined) throw unknown(stray, `tidewell ${name}`, 'argument');
+    if (operand && !others[0])
+      throw new Error(`${operand} is missing: run "tidewell ${name} ${operand}"`);
   }
 
   const { loadSettings, readEnvironment } = await import('../services/settings.ts');

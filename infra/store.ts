@@ -1,6 +1,7 @@
 /** Opens the store that the settings describe: a cluster, or the engine on this machine. */
 import type { Logger } from '../services/log.ts';
 import type { Settings } from '../services/settings.ts';
+import { StoreFullError } from '../services/store/errors.ts';
 import { openStore, StoreUnavailableError, type Store } from '../services/store/store.ts';
 import { addressOf, seenLocally, type Listener } from './ports.ts';
 
@@ -8,6 +9,7 @@ export async function connectStore(
   settings: Settings,
   engine: Listener,
   logger: Logger,
+  acceptClock = false,
 ): Promise<Store> {
   const onCluster = settings.cqlHosts.length > 0;
   const engineAddress = addressOf(seenLocally(engine));
@@ -19,12 +21,12 @@ export async function connectStore(
       username: settings.cqlUsername,
       password: settings.cqlPassword,
       bucketMs: settings.cqlBucketMs,
-      retentionMs: settings.retentionMs,
+      acceptClock,
       maxSensors: settings.maxSensors,
       logger,
     });
   } catch (cause) {
-    if (!(cause instanceof StoreUnavailableError)) throw cause;
+    if (!(cause instanceof StoreUnavailableError) || cause instanceof StoreFullError) throw cause;
     const detail = cause.cause instanceof Error ? cause.cause.message : cause.message;
     throw new Error(
       onCluster

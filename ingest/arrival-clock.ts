@@ -7,15 +7,25 @@
  *     E WW CCC    E    not zero while the host's clock goes over times that it has shown before
  *                 WW   the worker, so that workers need not talk to each other
  *                 CCC  how many readings the sensor already has in this millisecond
+ *
+ * Arrival times follow the host's clock forwards, since a leap is usually a clock being set. They
+ * follow it back only where that undoes such a leap. Otherwise they carry on from where they were,
+ * so that a new reading is never taken for an older one.
  */
 import { randomInt } from 'node:crypto';
+import type { ClockMark } from '../services/store/clock-mark.ts';
+import type { Writer } from '../services/store/writer.ts';
 
 const COUNTS = 1000;
 const WORKERS = 100;
 const ERAS = 10;
 
-/** After a step back of up to this much, arrival times run at half speed until they meet the clock. */
-const STEP_ABSORBED_MS_MAX = 3_600_000;
+/** A change of the clock by more than this is a leap; a smaller one is a clock being trimmed. */
+const TRIM_MS_MAX = 3_600_000;
+/** A longer gap since the last run may have been a leap. */
+const PAUSE_MS_MAX = 7 * 86_400_000;
+/** A clock that shows less was never set. */
+const HOST_TIME_MS_MIN = Date.UTC(2020, 0, 1);
 /** Workers' clocks differ a little, and so do a clock and its own reading after NTP has trimmed it. */
 const BEHIND_TOLERANCE_MS = 1000;
 const DEVICE_TIME_MS_MIN = Date.UTC(2000, 0, 1);
@@ -34,21 +44,27 @@ export class ArrivalClock {
   private tick = 0;
   private exactMs: number;
   private wallMs: number;
-  private highWaterMs: number;
+  private steadyMs = performance.now();
   private era = randomInt(1, ERAS);
-  private relivedUntilMs = -Infinity;
+  private readonly mark: ClockMark;
   private readonly worker: number;
 
-  /** `highWaterMs` is the latest arrival time in the store. */
-  constructor(highWaterMs: number, worker = 0) {
+  /** It keeps the writer's `clockMark` current. */
+  constructor(writer: Pick<Writer, 'clockHighWaterMs' | 'clockMark'>, worker = 0) {
     if (!Number.isInteger(worker) || worker < 0 || worker >= WORKERS) {
       throw new RangeError(`a worker's number must be from 0 to ${WORKERS - 1}, not ${worker}`);
     }
     this.worker = worker;
-    this.highWaterMs = highWaterMs;
-    this.exactMs = highWaterMs + 1;
-    this.wallMs = Date.now();
-    this.follow(this.wallMs);
+    const mark = (this.mark = writer.clockMark);
+    const wallMs = (this.wallMs = Date.now());
+    if (mark.arrivalMs === 0) {
+      // These times came from other hosts, which are as likely to have been ahead.
+      mark.arrivalMs = mark.highWaterMs = writer.clockHighWaterMs;
+      mark.leapMs = Math.max(0, mark.arrivalMs - wallMs);
+    }
+    this.exactMs = mark.arrivalMs + 1;
+    this.meetLeap(PAUSE_MS_MAX);
+    this.follow(wallMs);
   }
 
   /** Reads the host's clock. */
@@ -60,8 +76,8 @@ export class ArrivalClock {
   isWrongClock(deviceMs: number): boolean {
     if (deviceMs >= DEVICE_TIME_MS_MIN && deviceMs <= this.wallMs + DEVICE_AHEAD_MS_MAX)
       return false;
-    // A host that is behind what it has shown before is in no position to judge.
-    return this.wallMs >= this.highWaterMs - BEHIND_TOLERANCE_MS;
+    // A host that was never set, or is behind what it has shown before, is in no position to judge.
+    return this.wallMs >= Math.max(HOST_TIME_MS_MIN, this.mark.highWaterMs - BEHIND_TOLERANCE_MS);
   }
 
   /**
@@ -81,27 +97,42 @@ export class ArrivalClock {
       sensor.tick = this.tick;
       sensor.count = count + 1;
     }
-    const era = this.ms <= this.relivedUntilMs ? this.era : 0;
+    const era = this.ms <= this.mark.relivedUntilMs ? this.era : 0;
     return (era * WORKERS + this.worker) * COUNTS + count;
   }
 
   private follow(wallMs: number): void {
-    const elapsedMs = Math.max(0, wallMs - this.wallMs);
+    const steadyMs = performance.now();
+    const [shownMs, passedMs] = [wallMs - this.wallMs, steadyMs - this.steadyMs];
     this.wallMs = wallMs;
-    this.highWaterMs = Math.max(this.highWaterMs, wallMs);
-    if (this.exactMs - wallMs <= STEP_ABSORBED_MS_MAX) {
-      return this.moveTo(Math.max(wallMs, this.exactMs + elapsedMs / 2));
+    this.steadyMs = steadyMs;
+    this.mark.highWaterMs = Math.max(this.mark.highWaterMs, wallMs);
+    if (Math.abs(shownMs - passedMs) > TRIM_MS_MAX) {
+      this.meetLeap(TRIM_MS_MAX);
+      return this.moveTo(Math.max(wallMs, this.exactMs));
     }
-    // So large a step is a clock being put right. Ignoring it would keep times wrong for as long.
-    this.relivedUntilMs = Math.max(this.relivedUntilMs, this.exactMs);
+    // Half speed lets a clock that is behind catch up. One that was never set will not.
+    const speed = wallMs < HOST_TIME_MS_MIN ? 1 : 0.5;
+    this.moveTo(Math.max(wallMs, this.exactMs + speed * Math.max(0, shownMs)));
+  }
+
+  /** Notes a leap ahead of more than `aheadMsMin`, or goes back with a clock that undoes one. */
+  private meetLeap(aheadMsMin: number): void {
+    const { mark, wallMs, exactMs } = this;
+    if (Math.min(wallMs, exactMs) < HOST_TIME_MS_MIN) return;
+    const behindMs = exactMs - wallMs;
+    if (-behindMs > aheadMsMin) mark.leapMs -= behindMs;
+    if (behindMs <= TRIM_MS_MAX || behindMs > mark.leapMs + TRIM_MS_MAX) return;
+    mark.leapMs = Math.max(0, mark.leapMs - behindMs);
+    mark.relivedUntilMs = Math.max(mark.relivedUntilMs, exactMs);
     this.era = (this.era % (ERAS - 1)) + 1;
-    this.moveTo(wallMs);
+    this.exactMs = wallMs;
   }
 
   private moveTo(exactMs: number): void {
     this.exactMs = exactMs;
     if (Math.floor(exactMs) === this.ms) return;
-    this.ms = Math.floor(exactMs);
+    this.mark.arrivalMs = this.ms = Math.floor(exactMs);
     // A sensor that meets its old tick again after the wrap only gets digits that it did not need.
     this.tick = (this.tick + 1) & 0x3fffffff;
   }

@@ -97,7 +97,7 @@ export class Pipeline implements Ingestion {
     this.metrics = new IngestMetrics(registry, () => this.batcher.bytes);
     this.omissions = new Omissions(this.metrics, logger);
     this.batcher = new Batcher(writer, this.metrics, logger);
-    this.clock = new ArrivalClock(writer.clockHighWaterMs, worker);
+    this.clock = new ArrivalClock(writer, worker);
     this.decoder = new Decoder(times, writer.notes);
     this.recorder = new Recorder(writer, this.batcher, this.clock);
     this.shapes = new ShapeReader(times, this.clock, this.batcher);

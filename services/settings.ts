@@ -35,6 +35,8 @@ export interface Settings {
   readonly timezone?: string;
   readonly memoryBytes: number;
   readonly maxSensors: number;
+  readonly maxDiskBytes?: number;
+  readonly maxDeadLetterBytes: number;
   /** Tells apart processes that take messages for one store. */
   readonly worker?: number;
   readonly logLevel: LogLevel;
@@ -49,7 +51,7 @@ const PREFIX = 'TIDEWELL_';
 const CQL_PORT_DEFAULT = 9042;
 const PORT_MAX = 65_535;
 export const WORKER_MAX = 99;
-const MEMORY_BYTES_MIN = 1024 ** 2;
+const SIZE_BYTES_MIN = 1024 ** 2;
 const DAY_MS = 86_400_000;
 const BUCKET_MS_MIN = 60_000;
 /** The longest TTL that CQL allows. */
@@ -74,7 +76,6 @@ const UNAVAILABLE = new Map([
   ['MQTT_TOPICS', 'subscribing to an outside broker'],
   ['REDIS_URL', 'running jobs through Redis'],
   ['ROLLUP_RETENTION', 'keeping rollups'],
-  ['MAX_DISK', 'a cap on disk use'],
   ['ADMIN_TOKEN', 'access control'],
   ['MQTT_ANONYMOUS', 'access control'],
   ['SYNC_URL', 'forwarding to another Tidewell'],
@@ -154,13 +155,13 @@ const KEYSPACE: Format<string> = {
   parse: (text) => (/^[a-z][a-z0-9_]{0,47}$/.test(text) ? text : undefined),
 };
 
-const MEMORY: Format<number> = {
+const SIZE: Format<number> = {
   expected: 'a size of 1MB or more, such as 128MB or 2GB',
   parse(text) {
     const [, count, unit = ''] =
-      /^(\d+(?:\.\d+)?) ?([KMG])(?:I?B)?$/.exec(text.toUpperCase()) ?? [];
-    const bytes = Math.floor(Number(count) * 1024 ** ('KMG'.indexOf(unit) + 1));
-    return Number.isSafeInteger(bytes) && bytes >= MEMORY_BYTES_MIN ? bytes : undefined;
+      /^(\d+(?:\.\d+)?) ?([KMGT])(?:I?B)?$/.exec(text.toUpperCase()) ?? [];
+    const bytes = Math.floor(Number(count) * 1024 ** ('KMGT'.indexOf(unit) + 1));
+    return Number.isSafeInteger(bytes) && bytes >= SIZE_BYTES_MIN ? bytes : undefined;
   },
 };
 
@@ -255,6 +256,11 @@ function findConflicts(settings: Settings): string[] {
   if (settings.cqlKeyspace === 'system' || settings.cqlKeyspace.startsWith('system_')) {
     conflicts.push(`${PREFIX}CQL_KEYSPACE names a keyspace of the database itself: choose another`);
   }
+  if (settings.maxDiskBytes !== undefined && settings.cqlHosts.length > 0) {
+    conflicts.push(
+      `${PREFIX}MAX_DISK caps the bundled engine, and ${PREFIX}CQL_HOSTS starts none: unset it, and limit the cluster with ${PREFIX}RETENTION`,
+    );
+  }
   return conflicts;
 }
 
@@ -277,8 +283,10 @@ export function loadSettings(environment: Environment): Settings {
     cqlBucketMs: reader.read('CQL_BUCKET', BUCKET),
     retentionMs: reader.read('RETENTION', RETENTION),
     timezone: reader.read('TIMEZONE', ZONE),
-    memoryBytes: reader.read('MEMORY', MEMORY) ?? 128 * 1024 ** 2,
+    memoryBytes: reader.read('MEMORY', SIZE) ?? 128 * 1024 ** 2,
     maxSensors: reader.read('MAX_SENSORS', SENSOR_COUNT) ?? 1_000_000,
+    maxDiskBytes: reader.read('MAX_DISK', SIZE),
+    maxDeadLetterBytes: reader.read('MAX_DEAD_LETTERS', SIZE) ?? 64 * 1024 ** 2,
     worker: reader.read('WORKER', WORKER),
     logLevel: reader.read('LOG_LEVEL', oneOf(LOG_LEVELS)) ?? 'info',
   };

@@ -1,25 +1,42 @@
 /** The routes for supervisors and Prometheus. They ignore parameters, which some probes add. */
 import Type from 'typebox';
+import { StoreDamagedError } from '../../services/store/errors.ts';
 import type { Resource } from '../context.ts';
 import { createExposition } from '../exposition.ts';
 import { problems } from '../problem.ts';
 
 const tags = ['Operations'];
-const status = (word: string, description: string): Type.TSchema =>
-  Type.Object({ status: Type.String({ enum: [word] }) }, { description });
 
 const healthSchema = {
   operationId: 'getHealth',
   tags,
   summary: 'Check that the process is alive',
-  response: { 200: status('ok', 'It is, whatever the state of the store.') },
+  response: {
+    200: Type.Object(
+      { status: Type.String({ enum: ['ok'] }) },
+      { description: 'It is, whatever the state of the store.' },
+    ),
+  },
 };
 
 const readinessSchema = {
   operationId: 'getReadiness',
   tags,
-  summary: 'Check that the store answers',
-  response: { 200: status('ready', 'It has just answered a read.'), ...problems(503) },
+  summary: 'Check that the store answers and takes writes',
+  response: {
+    200: Type.Object(
+      {
+        status: Type.String({ enum: ['ready'] }),
+        warnings: Type.Optional(
+          Type.Array(Type.Object({ name: Type.String(), detail: Type.String() }), {
+            description: 'Troubles that need attention but stop nothing: damage, a wrong clock.',
+          }),
+        ),
+      },
+      { description: 'It has just answered a read, and nothing stands in the way of writes.' },
+    ),
+    ...problems(503),
+  },
 };
 
 const metricsSchema = {
@@ -38,8 +55,14 @@ export const operations: Resource = (app, { store, registry }, done) => {
   const exposition = createExposition(store, registry);
   app.get('/healthz', { schema: healthSchema }, () => ({ status: 'ok' }));
   app.get('/readyz', { schema: readinessSchema }, async () => {
-    await store.ping();
-    return { status: 'ready' };
+    const ping = store.ping().catch((error: unknown) => {
+      // That is an answer too, and the warnings tell of it.
+      if (!(error instanceof StoreDamagedError)) throw error;
+    });
+    await Promise.all([ping, store.health.refresh()]);
+    const { writeFault, troubles } = store.health;
+    if (writeFault) throw writeFault;
+    return { status: 'ready', ...(troubles.length > 0 && { warnings: [...troubles] }) };
   });
   app.get('/metrics', { schema: metricsSchema }, async (_request, reply) => {
     const text = await exposition();

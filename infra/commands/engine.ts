@@ -6,10 +6,16 @@ import { warnIfExposed } from '../ready.ts';
 import { untilAborted } from '../../services/waiting.ts';
 import type { Invocation } from './command.ts';
 
-export async function engine({ settings, stop, prepareEngine }: Invocation): Promise<number> {
+export async function engine({ settings, args, stop, prepareEngine }: Invocation): Promise<number> {
   await checkPorts(engineListenersOf(settings));
   await prepareEngine(stop.signal);
-  const running = await superviseEngine(settings, createLogger(settings.logLevel), stop.signal);
+  const logger = createLogger(settings.logLevel);
+  const running = await superviseEngine(
+    settings,
+    logger,
+    stop.signal,
+    args.includes('--accept-clock'),
+  );
   warnIfExposed([running.listener]);
   process.stdout.write(`engine ready ${addressOf(running.listener)}\n`);
   await untilAborted(stop.signal);

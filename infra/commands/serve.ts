@@ -15,6 +15,7 @@ import { VERSION } from '../package.ts';
 import { checkPorts, engineListenersOf, listenersOf, listening, type Listener } from '../ports.ts';
 import { announceReady } from '../ready.ts';
 import { connectStore } from '../store.ts';
+import { startUpkeep } from '../upkeep.ts';
 import { finishesWithin, unlessAborted, untilAborted } from '../../services/waiting.ts';
 import type { Invocation } from './command.ts';
 
@@ -61,6 +62,8 @@ const DOORS = {
 
 interface Role {
   readonly engine: boolean;
+  /** Whether other processes play the other roles. */
+  readonly isAlone?: boolean;
   readonly doors: readonly (keyof typeof DOORS)[];
   /** Unless the settings give one. */
   readonly worker: number;
@@ -69,13 +72,15 @@ interface Role {
 }
 
 async function openCore(
-  settings: Settings,
+  invocation: Invocation,
   role: Role,
   cql: Listener,
   logger: Logger,
 ): Promise<Core> {
-  const store = await connectStore(settings, cql, logger);
+  const { settings, args } = invocation;
+  const store = await connectStore(settings, cql, logger, args.includes('--accept-clock'));
   const registry = new Registry();
+  await startUpkeep(invocation, role.isAlone === true, { store, registry, logger });
   const { timezone, worker = role.worker } = settings;
   const writer = await store.openWriter();
   const pipeline = createPipeline({ writer, timezone, worker, registry, logger });
@@ -121,7 +126,9 @@ async function runDoors(
   }
 }
 
-async function serve({ settings, stop, prepareEngine }: Invocation, role: Role): Promise<number> {
+async function serve(invocation: Invocation, role: Role): Promise<number> {
+  const { settings, args, stop, prepareEngine } = invocation;
+  const acceptClock = args.includes('--accept-clock');
   const { signal } = stop;
   const logger = createLogger(settings.logLevel);
   const wanted = listenersOf(settings);
@@ -130,9 +137,11 @@ async function serve({ settings, stop, prepareEngine }: Invocation, role: Role):
     ...(role.engine ? engineListenersOf(settings) : []),
   ]);
   if (role.engine) await prepareEngine(signal);
-  const engine = role.engine ? await superviseEngine(settings, logger, signal) : undefined;
+  const engine = role.engine
+    ? await superviseEngine(settings, logger, signal, acceptClock)
+    : undefined;
   try {
-    const opening = openCore(settings, role, engine?.listener ?? wanted.cql, logger);
+    const opening = openCore(invocation, role, engine?.listener ?? wanted.cql, logger);
     const core = await unlessAborted(opening, signal);
     await runDoors(core, role, engine ? [engine.listener] : [], signal);
   } finally {
@@ -155,7 +164,12 @@ export function start(invocation: Invocation): Promise<number> {
 
 /** A role that runs alone may have company on its store, and so does not claim worker 0. */
 const alone = (door: keyof typeof DOORS) => (invocation: Invocation) =>
-  serve(invocation, { engine: false, doors: [door], worker: randomInt(WORKER_MAX) + 1 });
+  serve(invocation, {
+    engine: false,
+    isAlone: true,
+    doors: [door],
+    worker: randomInt(WORKER_MAX) + 1,
+  });
 
 export const ingest = alone('mqtt');
 export const api = alone('http');

@@ -7,9 +7,9 @@ import { PACKAGE_DIR } from '../package.ts';
 import { addressOf, explainListenFault, type Listener } from '../ports.ts';
 import { finishesWithin } from '../../services/waiting.ts';
 
-const BINARY = join(PACKAGE_DIR, 'engine/target/release/tidewell-engine');
+export const BINARY = join(PACKAGE_DIR, 'engine/target/release/tidewell-engine');
 const EXIT_PORT_IN_USE = 3;
-const EXIT_FOLDER_LOCKED = 4;
+export const EXIT_FOLDER_LOCKED = 4;
 const EXIT_METRICS_PORT_IN_USE = 5;
 /** Past this the engine is killed, which loses nothing: it replays its log at the next start. */
 const FLUSH_MS_MAX = 15_000;
@@ -20,6 +20,9 @@ export interface EngineOptions {
   readonly listener: Listener;
   readonly metricsListener: Listener | undefined;
   readonly memoryBytes: number;
+  readonly maxDiskBytes: number | undefined;
+  /** Whether the user vouches for the system clock, however far it has leapt. */
+  readonly acceptClock: boolean;
   readonly datacenter: string;
   readonly logger: Logger;
 }
@@ -65,6 +68,8 @@ export function spawnEngine(options: EngineOptions): EngineProcess {
       ...['--data-dir', folder, '--listen', addressOf(listener)],
       ...['--memory', `${memoryBytes}`, '--datacenter', datacenter],
       ...(metricsListener ? ['--metrics-listen', addressOf(metricsListener)] : []),
+      ...(options.maxDiskBytes ? ['--max-disk', `${options.maxDiskBytes}`] : []),
+      ...(options.acceptClock ? ['--accept-clock'] : []),
       // However this process dies, the system closes that pipe, so the engine is never orphaned.
       '--exit-with-stdin',
     ],

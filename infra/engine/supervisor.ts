@@ -34,8 +34,12 @@ function makeFolder(folder: string): void {
   }
 }
 
-function prepareFolder(dataDir: string): string {
-  const folder = join(dataDir, 'engine');
+export function engineFolderOf(dataDir: string): string {
+  return join(dataDir, 'engine');
+}
+
+export function prepareFolder(dataDir: string): string {
+  const folder = engineFolderOf(dataDir);
   try {
     makeFolder(folder);
     if (!statSync(folder).isDirectory()) throw new Error(`${folder} is a file`);
@@ -92,6 +96,7 @@ export async function superviseEngine(
   settings: Settings,
   logger: Logger,
   signal: AbortSignal,
+  acceptClock = false,
 ): Promise<SupervisedEngine> {
   signal.throwIfAborted();
   const [listener, metricsListener] = engineListenersOf(settings);
@@ -100,13 +105,20 @@ export async function superviseEngine(
     listener,
     metricsListener,
     memoryBytes: settings.memoryBytes,
+    maxDiskBytes: settings.maxDiskBytes,
+    acceptClock,
     datacenter: settings.cqlDatacenter,
     logger,
   };
   const first = spawnEngine(options);
   try {
     const port = await unlessAborted(first.ready, signal);
-    return keepRunning(first, { ...options, listener: { ...options.listener, port } });
+    // The user vouched for the clock as it was at the start, not for whatever it shows later.
+    return keepRunning(first, {
+      ...options,
+      acceptClock: false,
+      listener: { ...options.listener, port },
+    });
   } catch (error) {
     await first.stop();
     throw error;

@@ -13,6 +13,8 @@ const WRITE_INTERVAL_MS = 5_000;
 /** The most devices that are written in one interval, so that a huge fleet just takes longer. */
 const WRITE_DEVICES_MAX = 10_000;
 
+const LEAP_MS_MIN = 3_600_000;
+
 const INSERT_DEVICE: Insert = {
   table: 'devices',
   columns: {
@@ -37,6 +39,13 @@ export function deviceRows(devices: readonly Device[], shelves: number): Rows {
   return { insert: INSERT_DEVICE, rows };
 }
 
+/** Whether a message of this moment finds a `lastSeenMs` from a clock that had leapt ahead. */
+function wasSeenInLeap({ lastSeenMs }: Device, arrivalMs: number): boolean {
+  return (
+    lastSeenMs - arrivalMs > LEAP_MS_MIN && Math.abs(Date.now() - arrivalMs) < WRITE_INTERVAL_MS
+  );
+}
+
 export class Activity {
   /** The latest arrival time of any message. */
   highWaterMs = NEVER;
@@ -57,7 +66,9 @@ export class Activity {
   note(device: Device, arrivalMs: number, wrongClock: boolean): boolean {
     const newlyWrong =
       wrongClock && !device.wrongClock && arrivalMs - device.wrongClockAtMs >= WRITE_INTERVAL_MS;
-    if (arrivalMs > device.lastSeenMs) device.lastSeenMs = arrivalMs;
+    if (arrivalMs > device.lastSeenMs || wasSeenInLeap(device, arrivalMs)) {
+      device.lastSeenMs = arrivalMs;
+    }
     if (arrivalMs > this.highWaterMs) this.highWaterMs = arrivalMs;
     if (wrongClock) device.wrongClockAtMs = arrivalMs;
     device.wrongClock = wrongClock;

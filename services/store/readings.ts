@@ -38,7 +38,7 @@ export class ReadingsReader {
   /** Pages of a sensor's readings, none of them empty. Each is fetched only when it is asked for. */
   async *range(id: Buffer, query: ReadingQuery, bypassCache = true): AsyncGenerator<ReadingPage> {
     const { from = ALL_TIME.from, to = ALL_TIME.to, order = 'asc' } = query;
-    const range = retained({ from, to }, this.#context.retentionMs);
+    const range = retained({ from, to }, this.#context.retention.fromMs);
     let left = query.limit ?? Infinity;
     if (left <= 0 || compareInstants(range.from, range.to) >= 0) return;
     const lastMs = to.nanos === 0 ? to.ms - 1 : to.ms;
@@ -80,7 +80,7 @@ export class ReadingsReader {
 
   /** What the path can tell of many sensors at once. It leaves the others undefined. */
   async #newestTogether(ids: readonly Buffer[]): Promise<(Reading | null | undefined)[]> {
-    const fromMs = retained(ALL_TIME, this.#context.retentionMs).from.ms;
+    const fromMs = retained(ALL_TIME, this.#context.retention.fromMs).from.ms;
     const found: (Reading | null | undefined)[] = [];
     let length = 0;
     while (this.#path.newest && found.length < ids.length && length < NEWEST_TEXT_LENGTH_MAX) {

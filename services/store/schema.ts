@@ -4,6 +4,7 @@
  * A migration is recorded only after all its statements have run, so each statement must be safe to
  * run twice. A released migration never changes; add another to the end of the list.
  */
+import { CLOCK_MARK_COLUMNS } from './clock-mark.ts';
 import { StoreSetupError } from './errors.ts';
 import { KIND_LABELS } from './kinds.ts';
 import { NOTES_COLUMNS } from './notes.ts';
@@ -67,10 +68,11 @@ const createTables: Migration = (session, server) => {
       ...small,
     ),
     table('format_notes', NOTES_COLUMNS, ...small),
+    table('clock_marks', CLOCK_MARK_COLUMNS, ...small),
     table(
       'dead_letters',
       `bucket bigint, ts timestamp, nanos int, id uuid, topic text, payload blob, reason text,
-       PRIMARY KEY (bucket, ts, nanos, id)`,
+       bytes int, PRIMARY KEY (bucket, ts, nanos, id)`,
     ),
   ];
 };
@@ -148,13 +150,4 @@ export async function migrate(
     await writeFacts(session, { version: done + 1 });
   }
   return layout;
-}
-
-/** Tells the engine which windows of readings it may drop. */
-export async function setEngineRetention(session: Session, retentionMs = 0): Promise<void> {
-  const seconds = Math.ceil(retentionMs / 1000);
-  await define(
-    session,
-    `ALTER TABLE ${session.table('readings')} WITH retention_seconds = ${seconds}`,
-  );
 }

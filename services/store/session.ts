@@ -10,7 +10,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import cassandra from 'cassandra-driver';
 import type { Logger } from '../log.ts';
-import { StoreSetupError, StoreUnavailableError } from './errors.ts';
+import { engineRefusal, StoreSetupError, StoreUnavailableError } from './errors.ts';
+import { writeTimestamps } from './write-timestamps.ts';
 
 const { auth, errors, policies, types } = cassandra;
 
@@ -41,9 +42,6 @@ const READ_TIMEOUT_MS = 8_000;
 /** For writes, which wait on a disk and have someone to retry them. */
 export const WRITE_OPTIONS: QueryOptions = { readTimeout: 20_000 };
 const BATCH_OPTIONS: QueryOptions = { ...WRITE_OPTIONS, logged: false };
-
-/** One for the process, so that write timestamps keep rising from one client to the next. */
-const timestampGeneration = policies.defaultTimestampGenerator();
 
 const INVALID_REQUEST_CODE: number = types.responseErrorCodes.invalid;
 const PASSING_ERROR_CODES = new Set<number>([
@@ -79,7 +77,9 @@ function rootCause(error: Error): Error {
 }
 
 function rethrowSorted(error: unknown): never {
-  if (!(error instanceof Error) || !isPassing(error)) throw error;
+  if (!(error instanceof Error)) throw error;
+  const refusal = engineRefusal(rootCause(error));
+  if (refusal || !isPassing(error)) throw refusal ?? error;
   const message = `the store is unavailable: ${rootCause(error).message}`;
   throw new StoreUnavailableError(message, { cause: error });
 }
@@ -106,7 +106,7 @@ async function connectClient(options: SessionOptions): Promise<cassandra.Client>
     protocolOptions: { maxVersion: types.protocolVersion.v4 },
     policies: {
       reconnection: new policies.reconnection.ConstantReconnectionPolicy(RECONNECT_DELAY_MS),
-      timestampGeneration,
+      timestampGeneration: writeTimestamps,
     },
     queryOptions: {
       prepare: true,

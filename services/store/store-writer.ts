@@ -3,9 +3,12 @@ import { Activity } from './activity.ts';
 import { Batch } from './batch.ts';
 import { Bookkeeping, type WriterState } from './bookkeeping.ts';
 import { readDevices, readSensors } from './catalogue.ts';
+import { ClockMarks, type ClockMark } from './clock-mark.ts';
 import type { StoreContext } from './context.ts';
+import type { DeadLetterCap } from './dead-letter-cap.ts';
 import { deadLetterRows } from './dead-letters.ts';
 import { loadNotes, noteRows, type NoteBook } from './notes.ts';
+import { StoreDamagedError } from './errors.ts';
 import type { WritePath } from './paths.ts';
 import { ReadingColumns } from './reading-columns.ts';
 import { NEVER, Registry } from './registry.ts';
@@ -16,10 +19,32 @@ const SPARE_COLUMNS_MAX = 4;
 const SPARE_ROWS_MAX = 131_072;
 const LOAD_ROWS_PER_PAGE = 5_000;
 
+/** Damage must not keep Tidewell from starting. A name that is missed gets its same id again. */
+async function* untilDamage<T>(
+  { logger }: StoreContext,
+  pages: AsyncIterable<T>,
+): AsyncGenerator<T> {
+  try {
+    yield* pages;
+  } catch (error) {
+    if (!(error instanceof StoreDamagedError)) throw error;
+    logger.error(`a part of the registry cannot be read: ${error.message}`);
+  }
+}
+
+export interface WriterOptions {
+  readonly maxSensors: number;
+  readonly acceptClock?: boolean | undefined;
+  readonly deadLetterCap: DeadLetterCap;
+}
+
 async function loadRegistry(context: StoreContext): Promise<[Registry, highWaterMs: number]> {
   const registry = new Registry();
   let highWaterMs = NEVER;
-  for await (const page of readDevices(context, { pageRows: LOAD_ROWS_PER_PAGE })) {
+  for await (const page of untilDamage(
+    context,
+    readDevices(context, { pageRows: LOAD_ROWS_PER_PAGE }),
+  )) {
     for (const record of page) {
       const device = registry.device(record.device);
       device.stored = true;
@@ -32,7 +57,10 @@ async function loadRegistry(context: StoreContext): Promise<[Registry, highWater
   // A fleet repeats a few names and units, and the driver makes a new string for each row.
   const strings = new Map<string, string>();
   const shared = (text: string): string => strings.get(text) ?? (strings.set(text, text), text);
-  for await (const page of readSensors(context, { pageRows: LOAD_ROWS_PER_PAGE })) {
+  for await (const page of untilDamage(
+    context,
+    readSensors(context, { pageRows: LOAD_ROWS_PER_PAGE }),
+  )) {
     for (const record of page) {
       const sensor = registry.add(record.device, shared(record.sensor), record.id);
       if (record.unit !== undefined) sensor.unit = shared(record.unit);
@@ -48,6 +76,8 @@ export class StoreWriter implements Writer {
   readonly #context: StoreContext;
   readonly #path: WritePath;
   readonly #maxSensors: number;
+  readonly #deadLetterCap: DeadLetterCap;
+  readonly #marks: ClockMarks;
   readonly #spareColumns: ReadingColumns[] = [];
 
   private constructor(
@@ -55,32 +85,38 @@ export class StoreWriter implements Writer {
     state: WriterState,
     notes: NoteBook,
     path: WritePath,
-    maxSensors: number,
+    options: WriterOptions,
   ) {
     this.#context = context;
     this.state = state;
     this.notes = notes;
     this.#path = path;
-    this.#maxSensors = maxSensors;
+    this.#maxSensors = options.maxSensors;
+    this.#deadLetterCap = options.deadLetterCap;
+    this.#marks = new ClockMarks(context);
   }
 
   static async open(
     context: StoreContext,
     path: WritePath,
-    maxSensors: number,
+    options: WriterOptions,
   ): Promise<StoreWriter> {
     const [registry, highWaterMs] = await loadRegistry(context);
     const notes = await loadNotes(context);
     const activity = new Activity(context, path);
     activity.highWaterMs = highWaterMs;
     const { layout } = context;
-    return new StoreWriter(
+    const writer = new StoreWriter(
       context,
       { layout, registry, activity, relabelled: new Set() },
       notes,
       path,
-      maxSensors,
+      options,
     );
+    await writer.#marks.load();
+    if (options.acceptClock) await writer.#marks.acceptClock(path);
+    context.health.clockMark = writer.clockMark;
+    return writer;
   }
 
   get sensorsLeft(): number {
@@ -92,7 +128,11 @@ export class StoreWriter implements Writer {
   }
 
   get retainedFromMs(): number {
-    return Date.now() - (this.#context.retentionMs ?? Infinity);
+    return this.#context.retention.fromMs;
+  }
+
+  get clockMark(): ClockMark {
+    return this.#marks.mark;
   }
 
   findSensor(device: string, sensor: string): SensorHandle | undefined {
@@ -113,8 +153,18 @@ export class StoreWriter implements Writer {
     return new Batch(columns, this.state.activity, this.state.relabelled, this.notes);
   }
 
-  async commit(writeBatch: WriteBatch): Promise<void> {
-    const batch = writeBatch as Batch;
+  async commit(batch: WriteBatch): Promise<void> {
+    const { health } = this.#context;
+    try {
+      await this.#commit(batch as Batch);
+    } catch (error) {
+      health.commitFailed(error as Error);
+      throw error;
+    }
+    health.commitSucceeded();
+  }
+
+  async #commit(batch: Batch): Promise<void> {
     const { registry, layout } = this.state;
     const bookkeeping = new Bookkeeping(this.state, batch);
     const others = bookkeeping.rows();
@@ -122,8 +172,11 @@ export class StoreWriter implements Writer {
       others.push(...deadLetterRows(batch.deadLetters, layout.bucketMs));
     }
     if (batch.notes) others.push(noteRows(batch.notes, layout.shelves));
-    await this.#path.write(others, { columns: batch.columns, ids: registry.ids });
+    const rows = [...this.#deadLetterCap.withSizes(others), ...this.#marks.dueRows()];
+    await this.#path.write(rows, { columns: batch.columns, ids: registry.ids });
     bookkeeping.confirm();
+    this.#marks.confirm();
+    this.#deadLetterCap.confirm();
 
     const columns = batch.release();
     if (this.#spareColumns.length < SPARE_COLUMNS_MAX && columns.ms.length <= SPARE_ROWS_MAX) {

@@ -8,11 +8,15 @@ import type { ValueKind } from '../reading.ts';
 import { finishesWithin } from '../waiting.ts';
 import * as catalogue from './catalogue.ts';
 import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
-import type { StoreContext } from './context.ts';
+import { keepCurrent, openContext, type StoreContext } from './context.ts';
+import { DeadLetterCap } from './dead-letter-cap.ts';
 import { readDeadLetters, type DeadLetterQuery, type StoredDeadLetter } from './dead-letters.ts';
+import { deleteReadings } from './delete-readings.ts';
 import { readEngineMetrics } from './engine-metrics.ts';
 import { StoreSetupError, StoreUnavailableError } from './errors.ts';
+import type { Health } from './health.ts';
 import { typeOfValue } from './kinds.ts';
+import { mend, type Mending } from './mend.ts';
 import { PackedReadPath } from './packed/read.ts';
 import { PackedWritePath } from './packed/write.ts';
 import type { Reading, ReadingPage } from './paths.ts';
@@ -20,10 +24,12 @@ import { PortableReadPath } from './portable/read.ts';
 import { PortableWritePath } from './portable/write.ts';
 import { ReadingsReader, type ReadingQuery } from './readings.ts';
 import { NEVER, type Registry } from './registry.ts';
-import { CLUSTER_BUCKET_MS, ENGINE_BUCKET_MS, migrate, setEngineRetention } from './schema.ts';
+import type { Retention } from './retention.ts';
+import { CLUSTER_BUCKET_MS, ENGINE_BUCKET_MS, migrate } from './schema.ts';
 import { describeServer } from './server.ts';
 import { Session, type SessionOptions } from './session.ts';
 import { StoreWriter } from './store-writer.ts';
+import type { TimeRange } from './time-range.ts';
 import type { Writer } from './writer.ts';
 
 export type { DeviceRecord, SensorName, SensorRecord } from './catalogue.ts';
@@ -36,7 +42,10 @@ export type PathName = 'packed' | 'portable';
 export interface StoreOptions extends SessionOptions {
   /** The span of a partition of readings. It counts only when the keyspace is made. */
   readonly bucketMs?: number | undefined;
+  /** A cut-off for this process alone. Without one it follows the retention on record. */
   readonly retentionMs?: number | undefined;
+  /** Whether the user vouches for this host's clock, whatever it has shown before. */
+  readonly acceptClock?: boolean | undefined;
   readonly maxSensors: number;
   /** By default packed, where the server has it. */
   readonly path?: PathName | undefined;
@@ -61,16 +70,24 @@ function withActivity(record: DeviceRecord, registry: Registry | undefined): Dev
 
 class Store {
   readonly path: PathName;
+  readonly retention: Retention;
+  readonly health: Health;
+  readonly deadLetterCap: DeadLetterCap;
   readonly #context: StoreContext;
-  readonly #maxSensors: number;
+  readonly #options: StoreOptions;
+  readonly #stopPolling: () => void;
   readonly #reader: ReadingsReader;
   #opening: Promise<StoreWriter> | undefined;
   #writer: StoreWriter | undefined;
 
-  constructor(context: StoreContext, path: PathName, maxSensors: number) {
+  constructor(context: StoreContext, path: PathName, options: StoreOptions) {
     this.path = path;
     this.#context = context;
-    this.#maxSensors = maxSensors;
+    this.#options = options;
+    this.retention = context.retention;
+    this.health = context.health;
+    this.deadLetterCap = new DeadLetterCap(context);
+    this.#stopPolling = keepCurrent(context);
     const ReadPath = path === 'packed' ? PackedReadPath : PortableReadPath;
     this.#reader = new ReadingsReader(context, new ReadPath(context));
   }
@@ -85,10 +102,7 @@ class Store {
     return this.#context.session.connected;
   }
 
-  /**
-   * The store's one writer. Opening it loads the registry, and on the engine applies the retention
-   * to stored data, so a command that only reads never changes what is kept.
-   */
+  /** The store's one writer. Opening it loads the registry. */
   openWriter(): Promise<Writer> {
     this.#opening ??= this.#loadWriter().catch((error: unknown) => {
       this.#opening = undefined;
@@ -128,6 +142,10 @@ class Store {
   /** Pages of a sensor's readings. Each is fetched only when it is asked for. */
   readings(sensor: SensorRecord, query: ReadingQuery = {}): AsyncGenerator<ReadingPage> {
     return this.#reader.range(sensor.id, query);
+  }
+
+  deleteReadings(sensor: SensorRecord, range: TimeRange): Promise<void> {
+    return deleteReadings(this.#context, sensor.id, range);
   }
 
   /**
@@ -173,6 +191,11 @@ class Store {
     return readEngineMetrics(this.#context.session);
   }
 
+  /** Makes readings reachable again after a repair, and names the sensors with these ids. */
+  mend(hexIds: ReadonlySet<string>): Promise<Mending> {
+    return mend(this.#context, hexIds);
+  }
+
   /** Has the engine write its memtables to SSTables. */
   flush(): Promise<void> {
     return this.#maintain('FLUSH');
@@ -186,6 +209,8 @@ class Store {
   /** Writes the device activity that is still in memory, if the database is up, and disconnects. */
   async close(): Promise<void> {
     const { session, logger } = this.#context;
+    this.#stopPolling();
+    this.deadLetterCap.stop();
     await this.#writer?.state.activity.close().catch((error: Error) => {
       logger.warn(`the latest lastSeen times were not saved: ${error.message}`);
     });
@@ -194,9 +219,9 @@ class Store {
 
   async #loadWriter(): Promise<StoreWriter> {
     const context = this.#context;
-    if (this.isEngine) await setEngineRetention(context.session, context.retentionMs);
+    const options = { ...this.#options, deadLetterCap: this.deadLetterCap };
     const WritePath = this.path === 'packed' ? PackedWritePath : PortableWritePath;
-    this.#writer = await StoreWriter.open(context, new WritePath(context), this.#maxSensors);
+    this.#writer = await StoreWriter.open(context, new WritePath(context), options);
     return this.#writer;
   }
 
@@ -216,7 +241,7 @@ export type { Store };
 
 /** Connects, and makes or migrates the keyspace. */
 export async function openStore(options: StoreOptions): Promise<Store> {
-  const { bucketMs, retentionMs, logger } = options;
+  const { bucketMs, logger } = options;
   const session = await Session.open(options);
   try {
     const server = await describeServer(session);
@@ -226,17 +251,20 @@ export async function openStore(options: StoreOptions): Promise<Store> {
         'this database does not take packed columns; use the portable path',
       );
     }
-    const layout = await migrate(session, server, options.datacenter, {
-      bucketMs: bucketMs ?? (server.isEngine ? ENGINE_BUCKET_MS : CLUSTER_BUCKET_MS),
-      shelves: path === 'packed' ? 1 : PORTABLE_SHELVES,
-    });
+    const context = await openContext(session, server, options, () =>
+      migrate(session, server, options.datacenter, {
+        bucketMs: bucketMs ?? (server.isEngine ? ENGINE_BUCKET_MS : CLUSTER_BUCKET_MS),
+        shelves: path === 'packed' ? 1 : PORTABLE_SHELVES,
+      }),
+    );
+    const { layout } = context;
     if (bucketMs !== undefined && bucketMs !== layout.bucketMs) {
       logger.warn(
         `keyspace ${session.keyspace} was made with buckets of ${layout.bucketMs} ms and keeps ` +
           'them; TIDEWELL_CQL_BUCKET counts only for a new keyspace',
       );
     }
-    return new Store({ session, server, layout, retentionMs, logger }, path, options.maxSensors);
+    return new Store(context, path, options);
   } catch (error) {
     await session.close();
     throw error;

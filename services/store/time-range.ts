@@ -23,8 +23,6 @@ export function compareInstants(a: Instant, b: Instant): number {
 }
 
 /** The part of a range that retention has not cut off. It is empty if `from` is not before `to`. */
-export function retained(range: TimeRange, retentionMs: number | undefined): TimeRange {
-  if (retentionMs === undefined) return range;
-  const cutOffMs = Date.now() - retentionMs;
+export function retained(range: TimeRange, cutOffMs: number): TimeRange {
   return range.from.ms < cutOffMs ? { from: { ms: cutOffMs, nanos: 0 }, to: range.to } : range;
 }

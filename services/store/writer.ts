@@ -1,5 +1,6 @@
 /** The write side of the store, as ingest sees it. Nothing here waits, except `commit`. */
 import type { DeadLetter, Value } from '../reading.ts';
+import type { ClockMark } from './clock-mark.ts';
 
 /** The store's handle on a device. Stable for the life of the writer, so callers may cache it. */
 export interface DeviceHandle {
@@ -46,6 +47,8 @@ export interface Writer {
   readonly sensorsLeft: number;
   /** The latest arrival time that any stored message has had: how far the host's clock has got. */
   readonly clockHighWaterMs: number;
+  /** What this host's clock has shown. Changes to it are stored with the commits. */
+  readonly clockMark: ClockMark;
   /** Readings before this are too old to be kept; -Infinity if all are kept. Cheap to read. */
   readonly retainedFromMs: number;
   findSensor(device: string, sensor: string): SensorHandle | undefined;

@@ -26,6 +26,7 @@ const EVERY_SETTING = {
   TIMEZONE: 'europe/vienna',
   MEMORY: '1.5GB',
   MAX_SENSORS: '500',
+  MAX_DEAD_LETTERS: '8MB',
   WORKER: '7',
   LOG_LEVEL: 'WARN',
   AUTH: 'off',
@@ -45,6 +46,7 @@ describe('loadSettings', () => {
       cqlKeyspace: 'tidewell',
       memoryBytes: 128 * 1024 ** 2,
       maxSensors: 1_000_000,
+      maxDeadLetterBytes: 64 * 1024 ** 2,
       logLevel: 'info',
     });
   });
@@ -68,6 +70,7 @@ describe('loadSettings', () => {
       timezone: 'Europe/Vienna',
       memoryBytes: 1.5 * 1024 ** 3,
       maxSensors: 500,
+      maxDeadLetterBytes: 8 * 1024 ** 2,
       worker: 7,
       logLevel: 'warn',
     });
@@ -123,12 +126,18 @@ describe('loadSettings', () => {
   });
 
   test.each([
-    ...['MQTT_URL', 'MQTT_TOPICS', 'REDIS_URL', 'ROLLUP_RETENTION', 'MAX_DISK', 'AUTH'],
+    ...['MQTT_URL', 'MQTT_TOPICS', 'REDIS_URL', 'ROLLUP_RETENTION', 'AUTH'],
     ...['ADMIN_TOKEN', 'MQTT_ANONYMOUS', 'SYNC_URL', 'SYNC_TOKEN', 'SITE'],
   ])('refuses %s rather than ignore it', (name) => {
     expect(() => load({ [name]: 'on' })).toThrow(
       new RegExp(`^TIDEWELL_${name} .* not available in this version`),
     );
+  });
+
+  test('takes a cap on disk use, but not for a cluster', () => {
+    expect(load({ MAX_DISK: '2TB' }).maxDiskBytes).toBe(2 ** 41);
+    expect(() => load({ MAX_DISK: '20' })).toThrow('TIDEWELL_MAX_DISK is "20"');
+    expect(() => load({ MAX_DISK: '2GB', CQL_HOSTS: 'db' })).toThrow(/MAX_DISK.*CQL_HOSTS/);
   });
 
   test('refuses a keyspace of the database itself', () => {
@@ -153,8 +162,10 @@ test('parseDuration reads a whole number and a unit, and nothing else', () => {
 test('.env.example and the manual cover every setting, and the example is valid', () => {
   const read = (path: string) => readFileSync(join(PROJECT_DIR, path), 'utf8');
   const example = dotenv.parse(read('.env.example').replaceAll('# TIDEWELL_', 'TIDEWELL_'));
-  const names = Object.keys(EVERY_SETTING);
+  const names = [...Object.keys(EVERY_SETTING), 'MAX_DISK'];
   expect(Object.keys(example).sort()).toEqual(names.map((name) => `TIDEWELL_${name}`).sort());
-  expect(() => loadSettings(example)).not.toThrow();
+  for (const rival of ['TIDEWELL_MAX_DISK', 'TIDEWELL_CQL_HOSTS']) {
+    expect(() => loadSettings({ ...example, [rival]: '' })).not.toThrow();
+  }
   for (const name of names) expect(read('docs/operations.md')).toContain(`\`${name}\``);
 });

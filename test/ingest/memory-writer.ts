@@ -6,6 +6,7 @@ import { NoteBook } from '../../services/store/notes.ts';
 
 export class MemoryWriter {
   clockHighWaterMs = 0;
+  clockMark = { arrivalMs: 0, highWaterMs: 0, leapMs: 0, relivedUntilMs: 0 };
   retainedFromMs = -Infinity;
   maxSensors = 1_000_000;
   sensors = new Map();

@@ -49,6 +49,9 @@ async function useEveryRoute({ httpUrl }: Tidewell): Promise<void> {
     }
   }
   for (const format of ['csv', 'ndjson']) await get(`/api/v1/readings?${OVEN}&format=${format}`);
+  const range = 'from=now-9d&to=now-8d';
+  const deleted = await fetch(`${httpUrl}/api/v1/readings?${OVEN}&${range}`, { method: 'DELETE' });
+  expect(deleted.status).toBe(204);
   for (const path of ['/healthz', '/readyz', '/metrics']) await get(path);
   const { paths } = JSON.parse(await get('/openapi.json'));
   expect(Object.keys(paths).filter((path) => !used.has(path))).toEqual([]);

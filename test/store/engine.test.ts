@@ -87,14 +87,14 @@ describe('the packed path', () => {
     ).toBe(-1);
   });
 
-  test('a writer with a retention has the engine drop old windows', async () => {
+  test('a retention on record has the engine drop old windows', async () => {
     const keyspace = newKeyspace();
     const keeping = await database.open({ keyspace });
     const recent = reading(Date.now(), 2);
     await write(keeping, 'd', 's', [reading(Date.now() - 400 * DAY_MS, 1), recent]);
     await keeping.flush();
     expect(await read(keeping, 'd', 's')).toHaveLength(2);
-    await (await database.open({ keyspace, retentionMs: 7 * DAY_MS })).openWriter();
+    await (await database.open({ keyspace })).retention.record(7 * DAY_MS);
     await keeping.compact();
     expect(await read(keeping, 'd', 's')).toEqual([recent]);
   });

@@ -78,17 +78,9 @@ function rowsByPartition(columns: ReadingColumns, bucketMs: number): number[][] 
 
 export class PortableWritePath implements WritePath {
   readonly #context: StoreContext;
-  /** The engine drops whole windows instead, which costs nothing for each row. */
-  readonly #ttlRetentionMs: number | undefined;
-  readonly #insertReading: string;
 
   constructor(context: StoreContext) {
     this.#context = context;
-    this.#ttlRetentionMs = context.server.isEngine ? undefined : context.retentionMs;
-    this.#insertReading =
-      `INSERT INTO ${context.session.table('readings')} ` +
-      '(sensor_id, bucket, ts, nanos, kind, num, exact, txt) VALUES (?, ?, ?, ?, ?, ?, ?, ?)' +
-      (this.#ttlRetentionMs === undefined ? '' : ' USING TTL ?');
   }
 
   async write(others: readonly Rows[], readings?: Readings): Promise<void> {
@@ -128,11 +120,18 @@ export class PortableWritePath implements WritePath {
   }
 
   #readingWrites({ columns, ids }: Readings): PartitionWrites[] {
-    const { bucketMs } = this.#context.layout;
+    const { session, server, layout, clock, retention } = this.#context;
+    const { bucketMs } = layout;
     const { sensors, ms, nanos, kinds, numbers } = columns;
     const integers = byRow(columns.integers);
     const texts = byRow(columns.texts);
-    const nowMs = Date.now();
+    const { nowMs } = clock;
+    // The engine drops whole windows instead, which costs nothing for each row.
+    const retentionMs = server.isEngine ? undefined : retention.ms;
+    const query =
+      `INSERT INTO ${session.table('readings')} ` +
+      '(sensor_id, bucket, ts, nanos, kind, num, exact, txt) VALUES (?, ?, ?, ?, ?, ?, ?, ?)' +
+      (retentionMs === undefined ? '' : ' USING TTL ?');
     const partitions: PartitionWrites[] = [];
 
     for (const rows of rowsByPartition(columns, bucketMs)) {
@@ -145,15 +144,15 @@ export class PortableWritePath implements WritePath {
         const text = texts.get(row);
         const kind = KIND_BYTES[kinds[row]!];
         const params = [id, bucket, int64(ms[row]!), nanos[row], kind, numbers[row], integer, text];
-        if (this.#ttlRetentionMs !== undefined) {
-          const ttl = ttlSeconds(ms[row]!, this.#ttlRetentionMs, nowMs);
+        if (retentionMs !== undefined) {
+          const ttl = ttlSeconds(ms[row]!, retentionMs, nowMs);
           if (ttl === undefined) continue;
           params.push(ttl);
         }
         let bytes = READING_BYTES;
         if (integer !== undefined) bytes += CELL_OVERHEAD_BYTES + 8;
         if (text !== undefined) bytes += CELL_OVERHEAD_BYTES + Buffer.byteLength(text);
-        statements.push({ query: this.#insertReading, params, bytes });
+        statements.push({ query, params, bytes });
       }
       if (statements.length === 0) continue;
       partitions.push({ routingKey: () => compositeKey(id, bucket), statements });
