@@ -9,6 +9,8 @@ import { compareIngest } from './ingest/benchmark.ts';
 import { ingestFaults, ingestReport, type Comparison } from './ingest/report.ts';
 import { HELP, parseOptions, type Options } from './options.ts';
 import { killPrograms } from './program.ts';
+import { soakFaults, soakReport } from './soak/report.ts';
+import { runSoak } from './soak/run.ts';
 import {
   findMosquitto,
   installGoProgram,
@@ -29,6 +31,11 @@ async function run(options: Options): Promise<string[]> {
     killPrograms();
     removeFolder(runDir);
   });
+  if (options.soakMinutes !== undefined) {
+    const soak = await runSoak(options.soakMinutes, runDir);
+    console.log(`${machineText([])}\n\n${soakReport(soak)}`);
+    return soakFaults(soak);
+  }
   const mosquitto = options.workloads.length > 0 ? findMosquitto() : undefined;
   const telegraf = mosquitto && (await installGoProgram(TELEGRAF, options.cacheDir));
   const victoriaMetrics = await installGoProgram(VICTORIA_METRICS, options.cacheDir);

@@ -17,9 +17,12 @@ export interface Options {
   readonly walk: boolean;
   readonly csvDir: string | undefined;
   readonly cacheDir: string;
+  /** Undefined unless the soak is to run, which it does alone. */
+  readonly soakMinutes: number | undefined;
 }
 
-const NAMES = ['ingest', 'density'];
+const NAMES = ['ingest', 'density', 'soak'];
+const MINUTES_MAX = 10_080;
 const ROUNDS_MAX = 100;
 const SECONDS_MAX = 600;
 /** Beside the project, as seen from dist/bench. */
@@ -29,6 +32,7 @@ const FLAGS = {
   workload: { type: 'string', multiple: true },
   rounds: { type: 'string', default: '3' },
   seconds: { type: 'string', default: `${ROUND_SECONDS_MIN}` },
+  minutes: { type: 'string', default: '30' },
   'skip-density': { type: 'boolean' },
   data: { type: 'string' },
   cache: { type: 'string' },
@@ -43,10 +47,12 @@ Usage: npm run bench -- [NAME] [flags]
                    then the jittered walk's bytes a reading
   density          Bytes a reading beside VictoriaMetrics
   (no name)        Both
+  soak             Memory and file counts under steady ingest, reads, compaction and expiry
 
   --workload NAME  Only ${WORKLOADS.map(({ name }) => name).join(', ')}; may be repeated
   --rounds N       Rounds a workload (default ${FLAGS.rounds.default})
   --seconds N      Seconds a side in each round (default ${FLAGS.seconds.default})
+  --minutes N      The length of the soak (default ${FLAGS.minutes.default})
   --skip-density   Leave the jittered walk out of ingest
   --data DIR       CSV files for density (default ../shared/data/clean, if it is there)
   --cache DIR      For the peers and the runs' data; on a disk (default ~/.cache/tidewell-bench)
@@ -59,6 +65,8 @@ export function parseOptions(args: string[]): Options | 'help' {
   if (unknown !== undefined) {
     throw new BenchError(`no benchmark is named "${unknown}"; choose from ${NAMES.join(', ')}`);
   }
+  const isSoak = positionals.includes('soak');
+  if (isSoak && positionals.length > 1) throw new BenchError('the soak runs alone; name no other');
   const runs = (name: string): boolean => positionals.length === 0 || positionals.includes(name);
   const workloads = flags.workload?.map(workloadNamed) ?? WORKLOADS;
   return {
@@ -68,6 +76,7 @@ export function parseOptions(args: string[]): Options | 'help' {
     walk: runs('density') || !flags['skip-density'],
     csvDir: runs('density') ? csvDirOf(flags.data) : undefined,
     cacheDir: resolve(flags.cache ?? defaultCacheDir()),
+    soakMinutes: isSoak ? wholeNumber('minutes', flags.minutes, MINUTES_MAX) : undefined,
   };
 }
 

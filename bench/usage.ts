@@ -11,10 +11,27 @@ export interface Usage {
   readonly peakBytes: number;
 }
 
-export function usageOf(roots: readonly number[]): Usage {
-  const all = readdirSync('/proc')
+function allProcesses() {
+  return readdirSync('/proc')
     .filter((name) => /^\d+$/.test(name))
     .flatMap((name) => statOf(Number(name)) ?? []);
+}
+
+export function childrenOf(pid: number): number[] {
+  return allProcesses().flatMap((each) => (each.parent === pid ? [each.pid] : []));
+}
+
+/** What one process holds now. Undefined if it has ended. */
+export function holdingsOf(
+  pid: number,
+): { residentBytes: number; descriptors: number } | undefined {
+  const kib = /^VmRSS:\s+(\d+)/m.exec(procFile(pid, 'status') ?? '')?.[1];
+  if (kib === undefined) return undefined;
+  return { residentBytes: Number(kib) * 1024, descriptors: readdirSync(`/proc/${pid}/fd`).length };
+}
+
+export function usageOf(roots: readonly number[]): Usage {
+  const all = allProcesses();
   const family = all.filter(({ pid }) => roots.includes(pid));
   for (const member of family) family.push(...all.filter(({ parent }) => parent === member.pid));
   let ticks = 0;

@@ -13,16 +13,22 @@ const NEWLINE = 0x0a;
 
 export interface Tidewell extends Stack {
   readonly dataDir: string;
+  readonly httpPort: number;
   compact(): Promise<void>;
+  simulate(flags: string[]): Promise<void>;
 }
 
 /** Runs in `dir`, where there is no `.env`, and without the caller's `TIDEWELL_` settings. */
-export async function startTidewell(dir: string): Promise<Tidewell> {
+export async function startTidewell(
+  dir: string,
+  settings: Record<string, string> = {},
+): Promise<Tidewell> {
   const dataDir = join(dir, 'data');
   const [httpPort, mqttPort, cqlPort] = [await freePort(), await freePort(), await freePort()];
   const inherited = Object.entries(process.env).filter(([name]) => !name.startsWith('TIDEWELL_'));
   const env = {
     ...Object.fromEntries(inherited),
+    ...settings,
     TIDEWELL_DATA_DIR: dataDir,
     TIDEWELL_HTTP_PORT: `${httpPort}`,
     TIDEWELL_MQTT_PORT: `${mqttPort}`,
@@ -30,8 +36,8 @@ export async function startTidewell(dir: string): Promise<Tidewell> {
   };
   let ready = false;
   const onLine = (line: string): void => void (ready ||= line.startsWith('tidewell ready'));
-  const run = (command: string): Program =>
-    new Program(process.execPath, [COMMAND, command], {
+  const run = (command: string, flags: string[] = []): Program =>
+    new Program(process.execPath, [COMMAND, command, ...flags], {
       name: `tidewell ${command}`,
       cwd: dir,
       env,
@@ -42,6 +48,7 @@ export async function startTidewell(dir: string): Promise<Tidewell> {
 
   return {
     dataDir,
+    httpPort,
     mqttPort,
     pids: [program.pid],
     drained: () => Promise.resolve(0),
@@ -66,6 +73,7 @@ export async function startTidewell(dir: string): Promise<Tidewell> {
       };
     },
     compact: () => run('compact').succeeded(),
+    simulate: (flags) => run('simulate', flags).succeeded(),
     async stop() {
       await program.stop();
       await program.succeeded();
