@@ -4,9 +4,11 @@
  * faster, what it has seen this decoder do.
  */
 import { isUtf8 } from 'node:buffer';
+import type { Value } from '../../services/reading.ts';
 import { COMMA, ESCAPE, OPEN_BRACE, OPEN_BRACKET, QUOTE, SPACE } from './ascii.ts';
 import { JsonLeaves, type Leaf } from './json-leaves.ts';
-import { checkName, excerpt, FIELDS_MAX, tooManyFields, UnreadableError } from './sample.ts';
+import { binaryPayload, checkName, excerpt, FIELDS_MAX } from './sample.ts';
+import { tooManyFields, UnreadableError } from './sample.ts';
 import type { ClaimedTime, Field, Sample } from './sample.ts';
 import { BROKEN, GAP, isSpace, Scanner } from './scanner.ts';
 import type { TimeReader } from './time-reader.ts';
@@ -48,8 +50,27 @@ export function decodeGeneric(
   times: TimeReader,
   arrivalMs: number,
 ): GenericMessage {
-  if (!isUtf8(payload)) throw new UnreadableError('the payload is binary: it is not valid UTF-8');
+  if (!isUtf8(payload)) throw binaryPayload();
   return new Decoding(topic, payload, times, arrivalMs).run();
+}
+
+/** What is left of a payload that is valid UTF-8, as text. */
+export function bareText({ bytes, position, end }: Scanner): string {
+  const payload = bytes.subarray(position, end);
+  if (payload.some((byte) => byte < SPACE && !isSpace(byte) && byte !== ESCAPE)) {
+    throw new UnreadableError('the payload is binary: it holds control characters');
+  }
+  return payload.toString();
+}
+
+/** `value` is undefined for a container. */
+export function unreadableTime(key: string, value: Value | undefined): UnreadableError {
+  const what =
+    value === undefined
+      ? 'an object or an array'
+      : `${excerpt(String(value))}, which is neither ISO 8601 nor an epoch number of seconds, ` +
+        'milliseconds, microseconds or nanoseconds';
+  return new UnreadableError(`unreadable time: "${key}" is ${what}`);
 }
 
 class Decoding {
@@ -115,15 +136,11 @@ class Decoding {
   }
 
   private bareText(): void {
-    const { bytes, position, end } = this.scanner;
-    const payload = bytes.subarray(position, end);
-    if (payload.some((byte) => byte < SPACE && !isSpace(byte) && byte !== ESCAPE)) {
-      throw new UnreadableError('the payload is binary: it holds control characters');
-    }
+    const value = bareText(this.scanner);
     const { device, sensor } = splitTopic(this.topic);
-    const fields = [{ sensor: this.name(sensor), value: payload.toString() }];
+    const fields = [{ sensor: this.name(sensor), value }];
     this.samples.push({ device, time: undefined, fields });
-    this.scanner.position = end;
+    this.scanner.position = this.scanner.end;
   }
 
   /** Reads an object, or with `key`, any value as if it were the one member of an object. */
@@ -179,17 +196,10 @@ class Decoding {
   private time(leaf: Leaf | undefined): ClaimedTime | undefined {
     if (leaf === undefined) return undefined;
     const { scanner, times } = this;
-    if (leaf.path !== '' || leaf.value === undefined) {
-      throw new UnreadableError(`unreadable time: "${leaf.key}" is an object or an array`);
-    }
+    if (leaf.path !== '' || leaf.value === undefined) throw unreadableTime(leaf.key, undefined);
     const resumeAt = scanner.position;
     scanner.position = leaf.start;
-    if (!times.read(scanner, this.arrivalMs)) {
-      throw new UnreadableError(
-        `unreadable time: "${leaf.key}" is ${excerpt(String(leaf.value))}, which is neither ISO 8601 ` +
-          'nor an epoch number of seconds, milliseconds, microseconds or nanoseconds',
-      );
-    }
+    if (!times.read(scanner, this.arrivalMs)) throw unreadableTime(leaf.key, leaf.value);
     scanner.position = resumeAt;
     const instant = { ms: times.ms, nanos: times.nanos };
     return { instant, sent: { sensor: leaf.key, value: leaf.value } };

@@ -28,6 +28,10 @@ export interface Leaf {
 /** Stops a huge object early. The exact limit counts distinct names, which come later. */
 const VALUES_MAX = 2 * FIELDS_MAX;
 
+export function tooDeep(): UnreadableError {
+  return new UnreadableError(`the message is nested more than ${NESTING_MAX} levels deep`);
+}
+
 export class JsonLeaves {
   /** How deep the last value went, counted from the top of the payload. */
   deepest = 0;
@@ -86,9 +90,7 @@ export class JsonLeaves {
   }
 
   private container(key: string | undefined, path: string, depth: number): void {
-    if (depth > NESTING_MAX) {
-      throw new UnreadableError(`the JSON is nested more than ${NESTING_MAX} levels deep`);
-    }
+    if (depth > NESTING_MAX) throw tooDeep();
     this.deepest = Math.max(this.deepest, depth);
     const start = this.scanner.position;
     const isObject = this.scanner.peek() === OPEN_BRACE;
@@ -102,7 +104,8 @@ export class JsonLeaves {
     }
   }
 
-  private memberName(): string {
+  /** Reads a key and its colon. */
+  memberName(): string {
     const { scanner } = this;
     if (scanner.peek() !== QUOTE) throw this.broken('expected a key in double quotes');
     if (scanner.scalar() === BROKEN) throw this.broken(scanner.fault);

@@ -55,6 +55,10 @@ export function excerpt(text: string): string {
   return JSON.stringify(cut ? `${text.slice(0, EXCERPT_LENGTH_MAX)}…` : text);
 }
 
+export function binaryPayload(): UnreadableError {
+  return new UnreadableError('the payload is binary: it is not valid UTF-8');
+}
+
 export function tooManyFields(): UnreadableError {
   return new UnreadableError(`the message has more than ${FIELDS_MAX} distinct fields`);
 }

@@ -3,6 +3,7 @@ import type { Writer } from '../../services/store/writer.ts';
 import { OPEN_BRACE, OPEN_BRACKET } from '../decode/ascii.ts';
 import type { Layout } from '../decode/generic.ts';
 import { NAME_BYTES_MAX, NESTING_MAX } from '../decode/sample.ts';
+import { genericUseOf } from '../formats/recognise.ts';
 import type { Recorder } from '../recorder.ts';
 import type { Topic, TopicTable } from '../topic-table.ts';
 import type { Binding, Shape } from './shape.ts';
@@ -54,7 +55,8 @@ export class ShapeLearner {
     return { shape, device: known[0].device, sensors, arrivals, unit, next: undefined };
   }
 
-  private shapeOf(payload: Buffer, { start, end, slots }: Layout): Shape {
+  private shapeOf(payload: Buffer, layout: Layout): Shape {
+    const { start, end, slots } = layout;
     const runs = slots.map((slot, index) =>
       payload.toString('latin1', slots[index - 1]?.end ?? start, slot.start),
     );
@@ -69,7 +71,7 @@ export class ShapeLearner {
       literals: Uint8Array.from(runs.join(''), (character) => character.charCodeAt(0)),
       literalEnds: Int32Array.from(runs, (run) => (length += run.length)),
       timeSlot: slots.findIndex(({ sensor }) => sensor === undefined),
-      isElement: payload[start] === OPEN_BRACE,
+      isElement: payload[start] === OPEN_BRACE && genericUseOf(layout) === 'anywhere',
     };
     const bytes = SHAPE_OVERHEAD_BYTES + 2 * key.length + shape.literalEnds.byteLength;
     // Topics keep a shape alive after this cache has dropped it, so their budget pays as well.
@@ -101,8 +103,10 @@ export class ShapeLearner {
   }
 }
 
-function isLearnable(payload: Buffer, { start, end, depth, slots }: Layout): boolean {
+function isLearnable(payload: Buffer, layout: Layout): boolean {
+  const { start, end, depth, slots } = layout;
   return (
+    genericUseOf(layout) !== 'nowhere' &&
     // The same shape inside an array is one level deeper.
     depth < NESTING_MAX &&
     // With a gap in its first slot, `[1,{"a":2}]` would be an array of samples.

@@ -1,10 +1,10 @@
-/** The shared example messages that are in no particular device format, through the whole product. */
+/** The shared example messages, through the whole product, by each way in. */
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { expect, test } from 'vitest';
-import { publishAll } from '../support/clients.ts';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { connectDevice } from '../support/clients.ts';
 import { PROJECT_DIR } from '../support/folders.ts';
-import { startForTest } from '../support/instance.ts';
+import { startTidewell, type Tidewell } from '../support/tidewell.ts';
 
 /** Quotes long integers first, which JSON.parse would round on both sides alike. */
 const parseExactly = (json: string) =>
@@ -15,28 +15,62 @@ const parseExactly = (json: string) =>
   );
 
 const FILE = join(PROJECT_DIR, '../shared/cases/messages.json');
-const cases = parseExactly(readFileSync(FILE, 'utf8')).slice(0, 4);
+const cases = parseExactly(readFileSync(FILE, 'utf8'));
+const zones = [...new Set<string | undefined>(cases.map(({ timezone }) => timezone))];
 
-test.each(cases)('$name', async ({ send, stored, deadLetters = 0 }) => {
-  const tidewell = await startForTest();
-  const list = async (route: string, query = {}) => {
+/** Each resolves with whether the message was refused. */
+const WAYS = {
+  async MQTT(tidewell: Tidewell, topic: string, payload: Buffer) {
+    const device = await connectDevice(tidewell);
+    await device.publishAsync(topic, payload, { qos: 1 });
+    await device.endAsync();
+    return false;
+  },
+  async HTTP({ httpUrl }: Tidewell, topic: string, body: Buffer) {
+    const path = topic.split('/').map(encodeURIComponent).join('/');
+    const response = await fetch(`${httpUrl}/api/v1/ingest/${path}`, { method: 'POST', body });
+    expect([200, 422], await response.text()).toContain(response.status);
+    return !response.ok;
+  },
+};
+
+const runs = Object.keys(WAYS).flatMap((way) => zones.map((zone) => ({ way, zone })));
+
+describe.each(runs)('over $way, with the zone $zone', ({ way, zone }) => {
+  let tidewell: Tidewell;
+  beforeAll(async () => void (tidewell = await startTidewell({ TIDEWELL_TIMEZONE: zone })));
+  afterAll(() => tidewell.kill());
+
+  async function list(route: string, query = {}) {
     const url = `${tidewell.httpUrl}/api/v1/${route}?${new URLSearchParams(query)}`;
     const response = await fetch(url);
     expect([200, 404]).toContain(response.status);
     return response.ok ? parseExactly(await response.text()).data : [];
-  };
-  const startMs = Date.now();
-  for (const { topic, payload } of send) await publishAll(tidewell, topic, [payload]);
-  const endMs = Date.now();
-  const isArrival = (ts: string) => Date.parse(ts) >= startMs && Date.parse(ts) <= endMs;
-
-  for (const [device, expected] of Object.entries(stored)) {
-    const found = {};
-    for (const { sensor } of await list('sensors', { device })) {
-      const readings = await list('readings', { device, sensor });
-      found[sensor] = readings.map(({ ts, value }) => [isArrival(ts) ? 'arrival' : ts, value]);
-    }
-    expect(found).toEqual(expected);
   }
-  expect(await list('dead-letters')).toHaveLength(deadLetters);
+
+  test.each(cases.filter(({ timezone }) => timezone === zone))('$name', async (example) => {
+    const { send, stored, more = false, deadLetters = 0 } = example;
+    const lettersBefore = (await list('dead-letters')).length;
+    const startMs = Date.now();
+    let refused = 0;
+    for (const { topic, payload, base64 } of send) {
+      const bytes = base64 ? Buffer.from(base64, 'base64') : Buffer.from(payload);
+      if (await WAYS[way](tidewell, topic, bytes)) refused++;
+    }
+    const endMs = Date.now();
+    const timeOf = (ms: number) =>
+      ms >= startMs && ms <= endMs ? 'arrival' : new Date(ms).toISOString();
+
+    for (const [device, expected] of Object.entries<object>(stored)) {
+      const found = {};
+      for (const { sensor } of await list('sensors', { device })) {
+        if (more && !(sensor in expected)) continue;
+        const readings = await list('readings', { device, sensor });
+        found[sensor] = readings.map(({ ts, value }) => [timeOf(Date.parse(ts)), value]);
+      }
+      expect(found).toEqual(expected);
+    }
+    const letters = (await list('dead-letters')).length - lettersBefore;
+    expect([letters, refused]).toEqual(way === 'MQTT' ? [deadLetters, 0] : [0, deadLetters]);
+  });
 });
