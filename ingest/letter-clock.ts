@@ -11,7 +11,9 @@ export class LetterClock extends ArrivalClock {
   private letterMs = NaN;
 
   override stamp(sensors: readonly Arrivals[]): number {
-    const nanos = super.stamp(this.letterMs === this.ms ? [...sensors, { ...this.letter }] : sensors);
+    const nanos = super.stamp(
+      this.letterMs === this.ms ? [...sensors, { ...this.letter }] : sensors,
+    );
     const { furthest } = this;
     const taken = sensors[0];
     if (taken !== undefined && (taken.tick !== furthest.tick || taken.count > furthest.count)) {

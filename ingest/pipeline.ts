@@ -13,12 +13,12 @@ import type { IngestOutcome, LinesOutcome, Refusal } from '../services/ingestion
 import type { Logger } from '../services/log.ts';
 import type { Instant } from '../services/reading.ts';
 import type { Writer } from '../services/store/writer.ts';
-import { ArrivalClock, Arrivals } from './arrival-clock.ts';
 import { Batcher, QUEUE_BYTES_MAX } from './batcher.ts';
 import { UnreadableError, type Sample } from './decode/sample.ts';
 import { TimeReader } from './decode/time-reader.ts';
 import { Decoder, type Mappings } from './decoder.ts';
 import { MissingContextError, type Decoded, type Origin, type Route } from './formats/format.ts';
+import { LetterClock } from './letter-clock.ts';
 import { faultOfBody, writeLines } from './line-writes.ts';
 import { IngestMetrics } from './metrics.ts';
 import { Omissions } from './omissions.ts';
@@ -80,13 +80,12 @@ export class Pipeline implements Ingestion {
   private readonly batcher: Batcher;
   private readonly metrics: IngestMetrics;
   private readonly omissions: Omissions;
-  private readonly clock: ArrivalClock;
+  private readonly clock: LetterClock;
   private readonly decoder: Decoder;
   private readonly recorder: Recorder;
   private readonly shapes: ShapeReader;
   private readonly learner: ShapeLearner;
   private readonly requests = new Requests();
-  private readonly deadLetterArrivals = new Arrivals();
   private edition = 0;
   private requestBytes = 0;
   private readonly logger: Logger;
@@ -97,7 +96,7 @@ export class Pipeline implements Ingestion {
     this.metrics = new IngestMetrics(registry, () => this.batcher.bytes);
     this.omissions = new Omissions(this.metrics, logger);
     this.batcher = new Batcher(writer, this.metrics, logger);
-    this.clock = new ArrivalClock(writer, worker);
+    this.clock = new LetterClock(writer, worker);
     this.decoder = new Decoder(times, writer.notes);
     this.recorder = new Recorder(writer, this.batcher, this.clock);
     this.shapes = new ShapeReader(times, this.clock, this.batcher);
@@ -330,12 +329,7 @@ export class Pipeline implements Ingestion {
 
   /** Takes a message that is known to be unreadable. Its ack must wait for the newest batch. */
   deadLetter(topic: Topic, payload: Buffer, reason: string): void {
-    // It takes a turn among the topic's untimed readings, so that its replay overwrites none.
-    const turns = [this.deadLetterArrivals];
-    for (let binding = topic.bindings; binding !== undefined; binding = binding.next) {
-      turns.push(...(binding.arrivals ?? []));
-    }
-    const nanos = this.clock.stamp(turns);
+    const nanos = this.clock.stampLetter();
     const arrival = { ms: this.clock.ms, nanos };
     this.batcher.batch().addDeadLetter({ arrival, topic: topic.name, payload, reason });
     this.batcher.endMessage('dead-lettered');
