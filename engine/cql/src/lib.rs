@@ -2,6 +2,7 @@
 //! [`Plan`], which with bound values gives a storage mutation or a read. There are no sockets and
 //! no threads here.
 
+mod allowance;
 mod cells;
 mod collection;
 mod describe;
@@ -14,6 +15,7 @@ pub mod syntax;
 mod term;
 mod write;
 
+pub use allowance::PLAN_BYTES_MAX;
 pub use describe::{Description, Node};
 pub use packed::PACKED_VERSION;
 pub use plan::{Plan, Prepared};

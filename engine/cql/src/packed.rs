@@ -12,6 +12,8 @@ pub const PACKED_VERSION: u8 = 1;
 pub(crate) const ROWS_MAX: usize = 1 << 20;
 /// A constant or a dictionary lets a short frame stand for much data; this bounds how much.
 const EXPANDED_BYTES_MAX: usize = 64 << 20;
+/// Rows times columns, since even a gap takes memory.
+const CELLS_MAX: usize = 1 << 24;
 const DICTIONARY_MAX: usize = 256;
 
 const ABSENT: u8 = 0;
@@ -63,6 +65,7 @@ pub(crate) fn decode<'c>(
         "the packed frame has {count} columns, but the statement lists {listed}"
     );
     require!(rows <= ROWS_MAX, "a packed frame of {rows} rows is past the limit of {ROWS_MAX}");
+    require!(rows * count <= CELLS_MAX, "a packed frame may have at most {CELLS_MAX} cells");
 
     let mut expanded = 0;
     let decoded = columns.map(|def| {

@@ -1,18 +1,26 @@
 //! A statement that is ready to run, and the check of the values that are bound to it.
 
 use std::borrow::Cow;
+use std::collections::HashMap;
 use std::sync::Arc;
 
+use tidewell_protocol::frame::BODY_BYTES_MAX;
 use tidewell_protocol::response::{ColumnSpec, Signature};
 use tidewell_protocol::wire::Bound;
 use tidewell_protocol::{Error, Result, invalid, require};
 
+use crate::allowance::Allowance;
 use crate::describe::Description;
 use crate::schema::{Schema, TableDef};
 use crate::select::Select;
 use crate::syntax::ast::{self, SchemaStatement, Statement};
 use crate::term::Scope;
 use crate::write::{Batch, Write};
+
+/// About what a statement takes beside its terms.
+const STATEMENT_BYTES: usize = 1024;
+/// A change of schema is kept as its syntax tree, which can be so much larger than its text.
+const TREE_BYTES_PER_TEXT_BYTE: usize = 64;
 
 /// What a statement does.
 pub enum Plan {
@@ -44,20 +52,24 @@ pub struct Prepared {
     pub signature: Signature,
     /// What the client wrote.
     pub text: Arc<str>,
+    /// About the memory that it takes.
+    pub bytes: usize,
 }
 
 struct Planner<'a> {
     schema: &'a Schema,
     keyspace: Option<&'a str>,
     markers: Vec<Option<ColumnSpec>>,
+    size: Allowance,
 }
 
 impl Planner<'_> {
     fn scope<'s>(&'s mut self, table: &'s TableDef) -> Result<Scope<'s>> {
-        Ok(Scope::new(self.schema.keyspace(&table.keyspace)?, table, &mut self.markers))
+        Ok(Scope::new(self.schema.keyspace(&table.keyspace)?, table, &mut self.markers, &self.size))
     }
 
     fn write(&mut self, statement: &ast::Write) -> Result<Write> {
+        self.size.spend(STATEMENT_BYTES)?;
         let table = self.schema.table(&statement.table, self.keyspace)?;
         if self.schema.keyspace(&table.keyspace)?.is_system {
             return Err(Error::Unauthorized(format!(
@@ -104,8 +116,11 @@ impl Planner<'_> {
 impl Prepared {
     /// Parses a statement and checks it against the schema. `keyspace` is the session's.
     pub fn new(text: &str, schema: &Schema, keyspace: Option<&str>) -> Result<Self> {
-        let mut planner = Planner { schema, keyspace, markers: Vec::new() };
+        let mut planner =
+            Planner { schema, keyspace, markers: Vec::new(), size: Allowance::for_plan() };
         let plan = planner.plan(crate::syntax::parse(text)?)?;
+        let copies = if matches!(plan, Plan::Schema(..)) { TREE_BYTES_PER_TEXT_BYTE } else { 2 };
+        let bytes = planner.size.spent() + copies * text.len();
         let markers: Option<_> = planner.markers.into_iter().collect();
         let markers = markers.ok_or_else(|| invalid!("a bind marker stands where none can"))?;
         let (partition_key, columns) = match &plan {
@@ -120,6 +135,7 @@ impl Prepared {
         Ok(Self {
             plan,
             text: text.into(),
+            bytes,
             signature: Signature { markers, partition_key, columns },
         })
     }
@@ -141,16 +157,9 @@ impl Prepared {
         names: &[&str],
     ) -> Result<Cow<'v, [Bound<'a>]>> {
         let markers = &self.signature.markers;
-        let values = if names.is_empty() {
-            Cow::Borrowed(values)
-        } else {
-            let named = markers.iter().map(|marker| {
-                match names.iter().position(|name| *name == marker.name) {
-                    Some(at) => Ok(values[at]),
-                    None => Err(invalid!("no value is named {}", marker.name)),
-                }
-            });
-            Cow::Owned(named.collect::<Result<_>>()?)
+        let values = match names {
+            [] => Cow::Borrowed(values),
+            _ => Cow::Owned(by_name(markers, values, names)?),
         };
         require!(
             values.len() == markers.len(),
@@ -168,4 +177,24 @@ impl Prepared {
         }
         Ok(values)
     }
+}
+
+/// Of values with one name, the first counts.
+fn by_name<'a>(
+    markers: &[ColumnSpec],
+    values: &[Bound<'a>],
+    names: &[&str],
+) -> Result<Vec<Bound<'a>>> {
+    let named: HashMap<_, _> = names.iter().copied().zip(values).rev().collect();
+    let mut bytes = 0;
+    let value_of = |ColumnSpec { name, .. }: &ColumnSpec| {
+        let value = **named.get(&**name).ok_or_else(|| invalid!("no value is named {name}"))?;
+        bytes += if let Bound::Bytes(value) = value { value.len() } else { 0 };
+        require!(
+            bytes <= BODY_BYTES_MAX,
+            "named values, counted once for each marker, may take at most {BODY_BYTES_MAX} bytes"
+        );
+        Ok(value)
+    };
+    markers.iter().map(value_of).collect()
 }

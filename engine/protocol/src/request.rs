@@ -3,7 +3,7 @@
 
 use crate::frame::Header;
 use crate::wire::{Bound, Input};
-use crate::{Error, Result};
+use crate::{Error, Result, require};
 
 const FRAME_COMPRESSED: u8 = 0x01;
 const FRAME_CUSTOM_PAYLOAD: u8 = 0x04;
@@ -15,6 +15,9 @@ const HAS_PAGING_STATE: u8 = 0x08;
 const HAS_SERIAL_CONSISTENCY: u8 = 0x10;
 const HAS_TIMESTAMP: u8 = 0x20;
 const HAS_NAMES: u8 = 0x40;
+
+/// A null takes four bytes in a frame, and six times as many once decoded.
+const BATCH_VALUES_MAX: usize = 1 << 20;
 
 /// A request.
 #[derive(Debug)]
@@ -107,13 +110,20 @@ impl<'a> Request<'a> {
             2 => BatchKind::Counter,
             other => return refuse(format!("a batch cannot be of type {other}")),
         };
+        let mut value_count = 0;
         let statements = input.list(|input| {
             let source = match input.byte()? {
                 0 => Source::Text(input.long_string()?),
                 1 => Source::Prepared(input.short_bytes()?),
                 other => return refuse(format!("a batch cannot hold a statement of kind {other}")),
             };
-            Ok((source, input.list(Input::value)?))
+            let values = input.list(Input::value)?;
+            value_count += values.len();
+            require!(
+                value_count <= BATCH_VALUES_MAX,
+                "a batch may have at most {BATCH_VALUES_MAX} values"
+            );
+            Ok((source, values))
         })?;
         Ok(Self::Batch(kind, statements, Parameters::decode(input)?))
     }

@@ -15,6 +15,9 @@ const HAS_ONE_TABLE: i32 = 0x01;
 const HAS_MORE_PAGES: i32 = 0x02;
 const NO_METADATA: i32 = 0x04;
 
+/// Messages quote what clients sent, and must stay small enough to be sent under any pressure.
+const MESSAGE_CHARACTERS_MAX: usize = 2048;
+
 /// A column of a result, or a bind marker.
 #[derive(Debug, Clone, PartialEq)]
 pub struct ColumnSpec {
@@ -154,7 +157,16 @@ impl Response {
 
 fn put_error(error: &Error, out: &mut Vec<u8>) {
     out.put_int(error.code());
-    out.put_string(&error.to_string());
+    let mut message = error.to_string();
+    let starts = || message.char_indices().map(|(start, _)| start);
+    let half = MESSAGE_CHARACTERS_MAX / 2;
+    // The cause may come before or after what is quoted, so the middle goes.
+    if let Some((from, to)) = starts().nth(half).zip(starts().nth_back(half))
+        && from < to
+    {
+        message.replace_range(from..to, "…");
+    }
+    out.put_string(&message);
     match error {
         Error::AlreadyExists { keyspace, table } => {
             out.put_string(keyspace);

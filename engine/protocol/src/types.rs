@@ -6,6 +6,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use crate::wire::Put;
+use crate::{Result, invalid};
+
+const PART_BYTES: usize = 16;
 
 /// A CQL type. The names of its variants are stored in the schema, and so must not change.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,6 +56,16 @@ pub struct UserType {
     /// value all the same, so this changes only how the type is shown.
     #[serde(default)]
     pub unfrozen: Vec<usize>,
+}
+
+impl UserType {
+    /// A field's position and type.
+    pub fn field_named(&self, name: &str) -> Result<(usize, &DataType)> {
+        let found = self.fields.iter().enumerate().find(|(_, field)| field.0 == name);
+        let (at, (_, field)) =
+            found.ok_or_else(|| invalid!("{} has no field {name}", self.name))?;
+        Ok((at, field))
+    }
 }
 
 /// A type made by `CREATE TYPE … AS ENUM`.
@@ -138,6 +151,21 @@ impl DataType {
     /// Whether it, or any type in it, passes a test.
     pub fn contains(&self, test: &impl Fn(&Self) -> bool) -> bool {
         test(self) || self.parts().into_iter().any(|part| part.contains(test))
+    }
+
+    /// About the bytes that it takes when every part is spelled out, as in a reply. Parts are
+    /// shared in memory, so that can be very many; the count stops soon after `enough`.
+    pub fn spelled_bytes(&self, enough: usize) -> usize {
+        let mut bytes = PART_BYTES;
+        if let Self::User(user) = self {
+            bytes += user.keyspace.len() + user.name.len();
+            bytes += user.fields.iter().map(|(name, _)| name.len()).sum::<usize>();
+        }
+        for part in self.parts() {
+            let Some(left) = enough.checked_sub(bytes) else { break };
+            bytes += part.spelled_bytes(left);
+        }
+        bytes
     }
 
     /// The type of a tuple's or user type's field.

@@ -7,6 +7,11 @@ use bigdecimal::num_bigint::BigInt;
 use crate::wire::{Input, Put};
 use crate::{DataType, Result, invalid, require};
 
+/// The most elements in a collection from a client. Each takes far more memory than its four bytes.
+pub const ELEMENTS_MAX: usize = 1 << 18;
+/// The longest `varint` or `decimal`. Spelling, multiplying and dividing one take quadratic time.
+pub const NUMBER_BYTES_MAX: usize = 16 << 10;
+
 /// The `[bytes]` items that a tuple or user type consists of. It ends early if they are malformed.
 pub fn fields(bytes: &[u8]) -> impl Iterator<Item = Option<&[u8]>> + Clone {
     let mut input = Input(bytes);
@@ -106,6 +111,12 @@ pub fn duration_bytes(parts: [i64; 3]) -> Vec<u8> {
     out
 }
 
+/// Refuses a collection of more than [`ELEMENTS_MAX`].
+pub fn check_element_count(count: usize) -> Result<()> {
+    require!(count <= ELEMENTS_MAX, "a collection may be given at most {ELEMENTS_MAX} elements");
+    Ok(())
+}
+
 impl DataType {
     /// Checks a value from a client. The error says what is wrong, but not where.
     pub fn validate(&self, bytes: &[u8]) -> Result<()> {
@@ -123,6 +134,9 @@ impl DataType {
             Self::Ascii => require!(bytes.is_ascii(), "it is not ASCII"),
             Self::Text => require!(str::from_utf8(bytes).is_ok(), "it is not valid UTF-8"),
             Self::Inet => require!(matches!(bytes.len(), 0 | 4 | 16), "inet takes 4 or 16 bytes"),
+            Self::Varint | Self::Decimal if bytes.len() > NUMBER_BYTES_MAX => {
+                return Err(invalid!("a {self} may have at most {NUMBER_BYTES_MAX} bytes"));
+            }
             Self::Decimal => {
                 require!(!matches!(bytes.len(), 1..4), "decimal takes at least 4 bytes")
             }
@@ -172,6 +186,7 @@ impl DataType {
         let short = |_| invalid!("it ends too early for {self}");
         let count = input.int().map_err(short)?;
         require!(count >= 0, "{self} cannot have {count} elements");
+        check_element_count(count as usize)?;
         for item_type in (0..count).flat_map(|_| types) {
             let item = input.bytes().map_err(short)?;
             item_type.validate(item.ok_or_else(|| invalid!("a collection cannot hold null"))?)?;

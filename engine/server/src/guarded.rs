@@ -6,17 +6,19 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
 
-use tidewell_cql::{Bindings, Generated, Outcome, Plan, Prepared, Snapshot, Writes};
+use tidewell_cql::{Bindings, Generated, Lookup, Outcome, Plan, Prepared, Snapshot, Writes};
 use tidewell_protocol::request::BatchKind;
 use tidewell_protocol::response::Response;
 use tidewell_protocol::wire::Bound;
-use tidewell_protocol::{Error, Result, invalid};
+use tidewell_protocol::{Error, Result, invalid, require};
 use tokio::sync::{Mutex, oneshot};
 
 use crate::engine::{Engine, storage_error};
 
 const LOCK_COUNT: usize = 1024;
+const FETCHED_BYTES_MAX: usize = 64 << 20;
 
 /// Partitions share a fixed number of locks, by token.
 pub(crate) struct Locks(Vec<Mutex<()>>);
@@ -35,12 +37,42 @@ pub(crate) fn bind(
     now_ms: i64,
     generated: &Generated,
 ) -> Result<()> {
-    let bindings = &Bindings { values, now_ms, generated: Some(generated) };
+    let bindings = &Bindings::new(values, now_ms).remembering(generated);
     match &prepared.plan {
         Plan::Write(write) => writes.add(write, bindings),
         Plan::Batch(batch) => writes.add_batch(batch, bindings),
         _ => Err(invalid!("only INSERT, UPDATE and DELETE write")),
     }
+}
+
+fn stopping(_: oneshot::error::RecvError) -> Error {
+    storage_error(tidewell_storage::Error::Stopping)
+}
+
+/// Reads the rows on their shards, all at once.
+async fn fetch(engine: &Engine, lookups: Vec<Lookup>) -> Result<Vec<Lookup>> {
+    let bytes = Arc::new(AtomicUsize::new(0));
+    let fetches = lookups.into_iter().map(|lookup| {
+        let ((done, fetched), bytes) = (oneshot::channel(), bytes.clone());
+        engine.storage.read(lookup.group(), move |reader| {
+            let fetch = || {
+                require!(
+                    bytes.load(Ordering::Relaxed) <= FETCHED_BYTES_MAX,
+                    "the write would first have to read more than {FETCHED_BYTES_MAX} bytes"
+                );
+                let lookup = lookup.fetch(reader).map_err(storage_error)?;
+                bytes.fetch_add(lookup.bytes(), Ordering::Relaxed);
+                Ok(lookup)
+            };
+            drop(done.send(fetch()));
+        });
+        fetched
+    });
+    let mut found = Vec::new();
+    for fetched in fetches.collect::<Vec<_>>() {
+        found.push(fetched.await.map_err(stopping)??);
+    }
+    Ok(found)
 }
 
 /// A bound value that outlives its frame: the bytes, or else null or unset.
@@ -73,9 +105,14 @@ impl Guarded {
         Self { statements: statements.collect(), batch, client_timestamp, snapshot, generated }
     }
 
+    /// The size of the bound values that it has copied.
+    pub fn value_bytes(&self) -> usize {
+        let values = self.statements.iter().flat_map(|(_, values)| values);
+        values.map(|value| size_of_val(value) + value.as_ref().map_or(0, Vec::len)).sum()
+    }
+
     pub async fn run(mut self, engine: &Engine) -> Result<Response> {
         let (lookups, mut snapshot) = (self.snapshot.take_lookups(), self.snapshot);
-        let stopping = |_| storage_error(tidewell_storage::Error::Stopping);
         // Taking the locks in one order rules out a deadlock.
         let numbers: BTreeSet<usize> =
             lookups.iter().map(|it| it.token() as usize % LOCK_COUNT).collect();
@@ -84,16 +121,7 @@ impl Guarded {
             held.push(engine.locks.0[number].lock().await);
         }
 
-        let fetches = lookups.into_iter().map(|lookup| {
-            let (done, fetched) = oneshot::channel();
-            engine
-                .storage
-                .read(lookup.group(), move |reader| drop(done.send(lookup.fetch(reader))));
-            fetched
-        });
-        for fetched in fetches.collect::<Vec<_>>() {
-            snapshot.insert(fetched.await.map_err(stopping)?.map_err(storage_error)?);
-        }
+        fetch(engine, lookups).await?.into_iter().for_each(|lookup| snapshot.insert(lookup));
 
         let timestamp = match snapshot.needs_server_time() {
             true => engine.timestamps.guarded(self.client_timestamp),

@@ -3,9 +3,12 @@
 
 use std::net::SocketAddr;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use tidewell_cql::syntax::ast::SchemaStatement;
-use tidewell_cql::{Bindings, Commit, Generated, Outcome, Plan, Prepared, Read, Snapshot, Writes};
+use tidewell_cql::{
+    Bindings, Commit, Generated, Outcome, PLAN_BYTES_MAX, Plan, Prepared, Read, Snapshot, Writes,
+};
 use tidewell_protocol::request::{BatchKind, Parameters, Request, Source};
 use tidewell_protocol::response::Response;
 use tidewell_protocol::wire::Bound;
@@ -13,7 +16,11 @@ use tidewell_protocol::{Error, Result, invalid, require};
 
 use crate::engine::{Engine, storage_error};
 use crate::guarded::{Guarded, bind};
+use crate::load::within;
 use crate::system;
+
+/// A system table is read on the thread that serves every socket.
+const SYSTEM_READ_TIME_MAX: Duration = Duration::from_secs(2);
 
 const SUPPORTED: &[(&str, &[&str])] = &[
     ("CQL_VERSION", &[system::CQL_VERSION]),
@@ -38,10 +45,12 @@ pub(crate) enum Work {
 type BlockingJob = Box<dyn FnOnce(&Engine) -> Result<Response> + Send>;
 
 /// A client's state.
-pub(crate) struct Session {
+pub struct Session {
     engine: Arc<Engine>,
     keyspace: Option<String>,
-    is_started: bool,
+    pub(crate) is_started: bool,
+    /// About the memory that the request being accepted will keep until it is answered.
+    request_bytes: usize,
     /// Where the client reached the engine. Drivers connect again to what `system.local` names, so
     /// an engine that listens on every address must not name that wildcard.
     pub(crate) address: SocketAddr,
@@ -52,7 +61,20 @@ impl Session {
     /// A session that has yet to see STARTUP.
     pub fn new(engine: Arc<Engine>) -> Self {
         let address = engine.identity.address;
-        Self { engine, address, keyspace: None, is_started: false, wants_schema_events: false }
+        Self {
+            engine,
+            address,
+            keyspace: None,
+            is_started: false,
+            request_bytes: 0,
+            wants_schema_events: false,
+        }
+    }
+
+    /// Carries out a request with none of a connection's budgets. It needs a Tokio runtime.
+    pub fn answer(&mut self, request: Request<'_>, reply: impl FnOnce(Response) + Send + 'static) {
+        let work = self.accept(request);
+        self.perform(work, reply);
     }
 
     pub(crate) fn perform(
@@ -87,7 +109,12 @@ impl Session {
         });
     }
 
+    pub(crate) fn take_request_bytes(&mut self) -> usize {
+        std::mem::take(&mut self.request_bytes)
+    }
+
     pub(crate) fn accept(&mut self, request: Request<'_>) -> Result<Work> {
+        self.request_bytes = 0;
         match request {
             Request::Options => Ok(Work::Done(Response::Supported(SUPPORTED))),
             Request::Startup(options) => self.start(&options),
@@ -124,10 +151,13 @@ impl Session {
         Ok(Work::Done(Response::Ready))
     }
 
-    fn statement(&self, source: Source<'_>) -> Result<Arc<Prepared>> {
+    fn statement(&mut self, source: Source<'_>) -> Result<Arc<Prepared>> {
         match source {
             Source::Text(text) => {
-                Prepared::new(text, &self.engine.schema(), self.keyspace.as_deref()).map(Arc::new)
+                let prepared =
+                    Prepared::new(text, &self.engine.schema(), self.keyspace.as_deref())?;
+                self.request_bytes += prepared.bytes;
+                Ok(Arc::new(prepared))
             }
             Source::Prepared(id) => self.engine.statements.get(id),
         }
@@ -135,7 +165,7 @@ impl Session {
 
     /// `statements` come with checked values, and `batch` is the kind of a BATCH message.
     fn write(
-        &self,
+        &mut self,
         statements: &[(Arc<Prepared>, &[Bound<'_>])],
         batch: Option<BatchKind>,
         parameters: &Parameters<'_>,
@@ -152,18 +182,18 @@ impl Session {
         statements.iter().try_for_each(|(prepared, values)| {
             bind(&mut writes, prepared, values, now_ms, &generated)
         })?;
+        self.request_bytes += writes.bytes();
         Ok(match writes.finish()? {
             Outcome::Ready(commit, response) => {
                 self.engine.timestamps.observe(timestamp);
                 Work::Write(commit, response)
             }
-            Outcome::Needs(snapshot) => Work::Guarded(Guarded::new(
-                statements,
-                batch,
-                parameters.timestamp,
-                snapshot,
-                generated,
-            )),
+            Outcome::Needs(snapshot) => {
+                let guarded =
+                    Guarded::new(statements, batch, parameters.timestamp, snapshot, generated);
+                self.request_bytes += guarded.value_bytes();
+                Work::Guarded(guarded)
+            }
         })
     }
 
@@ -172,10 +202,14 @@ impl Session {
         let bindings = &Bindings::new(&values, self.engine.clock.now_ms());
         Ok(match &prepared.plan {
             Plan::Select(select) => {
-                Work::Read(Box::new(Read::start(select.clone(), bindings, parameters)?))
+                let read = Read::start(select.clone(), bindings, parameters)?;
+                self.request_bytes += read.bytes();
+                Work::Read(Box::new(read))
             }
             Plan::SelectSystem(select) => {
-                let read = Read::start(select.clone(), bindings, parameters)?;
+                let mut read = Read::start(select.clone(), bindings, parameters)?;
+                let began = Instant::now();
+                read.watched_by(move |_| within(SYSTEM_READ_TIME_MAX, began));
                 Work::Done(Response::Rows(system::read(
                     &self.engine,
                     self.address,
@@ -186,7 +220,10 @@ impl Session {
             Plan::Write(_) | Plan::Batch(_) => {
                 self.write(&[(prepared.clone(), &values)], None, parameters)?
             }
-            Plan::Schema(statement, keyspace) => Work::Alter(statement.clone(), keyspace.clone()),
+            Plan::Schema(statement, keyspace) => {
+                self.request_bytes = prepared.bytes;
+                Work::Alter(statement.clone(), keyspace.clone())
+            }
             Plan::Describe(description) => {
                 let node = system::node(&self.engine, self.address);
                 Work::Done(Response::Rows(description.page(
@@ -205,13 +242,17 @@ impl Session {
     }
 
     fn batch(
-        &self,
+        &mut self,
         kind: BatchKind,
         statements: &[(Source<'_>, Vec<Bound<'_>>)],
         parameters: &Parameters<'_>,
     ) -> Result<Work> {
         let checked = statements.iter().map(|(source, values)| {
             let prepared = self.statement(*source)?;
+            require!(
+                self.request_bytes <= PLAN_BYTES_MAX,
+                "the batch's plans would take more than {PLAN_BYTES_MAX} bytes; prepare its statements"
+            );
             require!(
                 matches!(prepared.plan, Plan::Write(_)),
                 "a batch takes only INSERT, UPDATE and DELETE"
@@ -220,6 +261,7 @@ impl Session {
             prepared.check(values, &[])?;
             Ok((prepared, &values[..]))
         });
-        self.write(&checked.collect::<Result<Vec<_>>>()?, Some(kind), parameters)
+        let checked = checked.collect::<Result<Vec<_>>>()?;
+        self.write(&checked, Some(kind), parameters)
     }
 }

@@ -10,20 +10,22 @@ use tidewell_protocol::{Error, Result, require};
 use uuid::Uuid;
 
 const CACHE_BYTES: u64 = 64 << 20;
+/// Every statement weighs at least its part of the cache, which bounds their number too.
+const COUNT_MAX: u64 = 16_384;
 const TYPICAL_COUNT: usize = 1024;
 const TEXT_BYTES_MAX: usize = 1 << 20;
+/// One that the cache would not keep would be prepared again without end.
+const STATEMENT_BYTES_MAX: usize = 32 << 20;
 
 type Id = [u8; 16];
-
-/// A statement, and the length of its text.
-type Entry = (Arc<Prepared>, usize);
+type Entry = Arc<Prepared>;
 
 #[derive(Clone)]
 struct BySize;
 
 impl Weighter<Id, Entry> for BySize {
-    fn weight(&self, _: &Id, (_, text_bytes): &Entry) -> u64 {
-        2048 + 16 * *text_bytes as u64
+    fn weight(&self, _: &Id, prepared: &Entry) -> u64 {
+        (prepared.bytes as u64).max(CACHE_BYTES / COUNT_MAX)
     }
 }
 
@@ -50,15 +52,18 @@ impl Statements {
             text.len() <= TEXT_BYTES_MAX,
             "a statement over {TEXT_BYTES_MAX} bytes cannot be prepared"
         );
+        require!(
+            prepared.bytes <= STATEMENT_BYTES_MAX,
+            "a statement whose plan takes over {STATEMENT_BYTES_MAX} bytes cannot be prepared"
+        );
         let namespace = Uuid::new_v3(&Uuid::nil(), keyspace.unwrap_or_default().as_bytes());
         let id = Uuid::new_v3(&namespace, text.as_bytes()).into_bytes();
-        self.0.insert(id, (prepared, text.len()));
+        self.0.insert(id, prepared);
         Ok(id)
     }
 
     pub fn get(&self, id: &[u8]) -> Result<Arc<Prepared>> {
-        let found =
-            Id::try_from(id).ok().and_then(|id| self.0.get(&id)).map(|(prepared, _)| prepared);
+        let found = Id::try_from(id).ok().and_then(|id| self.0.get(&id));
         found.filter(|prepared| !prepared.is_stale()).ok_or_else(|| Error::Unprepared(id.into()))
     }
 }

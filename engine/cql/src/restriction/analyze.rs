@@ -9,6 +9,9 @@ use crate::schema::{Role, TableDef};
 use crate::syntax::ast::{Expression, Operator, Relation};
 use crate::term::{Scope, Term};
 
+/// Each is checked against all the others, and as a filter against every row.
+const RELATIONS_MAX: usize = 1024;
+
 /// A relation on one column, or on a tuple that starts with it.
 struct Restriction {
     column: usize,
@@ -78,6 +81,10 @@ impl Restriction {
 
 impl Restrictions {
     pub fn analyze(scope: &mut Scope<'_>, relations: &[Relation]) -> Result<Self> {
+        require!(
+            relations.len() <= RELATIONS_MAX,
+            "WHERE may have at most {RELATIONS_MAX} relations"
+        );
         let table = scope.table;
         let (mut sorted, mut open) = (Self::default(), Vec::<Restriction>::new());
         for relation in relations {

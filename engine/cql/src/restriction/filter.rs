@@ -51,7 +51,8 @@ impl Filter {
 
     pub fn bind(&self, table: &TableDef, bindings: &Bindings<'_>) -> Result<BoundFilter> {
         let value = |term: &Term| {
-            term.required(bindings, &table.columns[self.column].name).map(|it| it.to_vec())
+            let value = term.required(bindings, &table.columns[self.column].name)?;
+            bindings.count(value.len()).map(|()| value.to_vec())
         };
         let key = self.key.as_ref().map(value).transpose()?;
         Ok(BoundFilter {

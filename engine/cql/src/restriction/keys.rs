@@ -6,13 +6,15 @@ use tidewell_protocol::{Result, invalid, require};
 use tidewell_storage::{Edge, OwnedCell, PartitionKey, Slice};
 
 use super::{Choice, Limit, Restrictions};
+use crate::allowance::Allowance;
 use crate::cells::{from_cell, to_cell};
 use crate::schema::{ColumnDef, TableDef};
 use crate::term::Bindings;
 
 /// IN on several columns multiplies out; this bounds the product.
 const COMBINATIONS_MAX: usize = 1 << 17;
-const KEY_BYTES_MAX: usize = u16::MAX as usize;
+/// The longest partition key or clustering key.
+pub(crate) const KEY_BYTES_MAX: usize = u16::MAX as usize;
 
 type Key = Vec<OwnedCell>;
 
@@ -45,13 +47,23 @@ fn cells(value: &[u8], is_tuple: bool, columns: &[ColumnDef]) -> Result<Key> {
     }
 }
 
+/// About the memory that a key, or one end of a slice, takes.
+pub(crate) fn key_bytes(key: &[OwnedCell]) -> usize {
+    let values = key.iter().filter_map(|cell| cell.cell().bytes());
+    size_of::<Key>() + size_of_val(key) + values.map(<[u8]>::len).sum::<usize>()
+}
+
+pub(crate) fn slice_bytes(slice: &Slice) -> usize {
+    key_bytes(&slice.start.prefix) + key_bytes(&slice.end.prefix)
+}
+
 /// Every combination of the choices, in no order.
 fn combinations(
     choices: &[Choice],
     mut columns: &[ColumnDef],
     bindings: &Bindings<'_>,
 ) -> Result<Vec<Key>> {
-    let mut keys = vec![Key::new()];
+    let (mut keys, size) = (vec![Key::new()], Allowance::for_keys());
     for choice in choices {
         let value = choice.term.required(bindings, &columns[0].name)?;
         let width = choice.tuple.unwrap_or(1);
@@ -66,16 +78,21 @@ fn combinations(
                 keys.len() * options.len() <= COMBINATIONS_MAX,
                 "IN gives more than {COMBINATIONS_MAX} keys"
             );
+            let bytes = |all: &[Key]| all.iter().map(|key| key_bytes(key)).sum::<usize>();
+            size.spend(bytes(&keys) * options.len() + bytes(&options) * keys.len())?;
             keys = keys
                 .iter()
                 .flat_map(|key| options.iter().map(move |it| [&key[..], it].concat()))
                 .collect();
         } else {
             let option = option(&value)?;
+            size.spend((key_bytes(&option) - size_of::<Key>()) * keys.len())?;
             keys.iter_mut().for_each(|key| key.extend_from_slice(&option));
         }
         columns = &columns[width..];
     }
+    // One statement's keys are bounded above; a batch must not make them over and over.
+    bindings.count(size.spent())?;
     Ok(keys)
 }
 
@@ -145,6 +162,9 @@ impl Restrictions {
             for (side, limit) in self.range.iter().enumerate() {
                 let Some(limit) = limit else { continue };
                 let pieces = pieces(table, &prefix, limit, side == 0, bindings)?;
+                // Every pair is tried, and copies its ends.
+                let longest = pieces.iter().map(slice_bytes).max().unwrap_or(0);
+                bindings.count(allowed.len().saturating_sub(1) * pieces.len() * longest)?;
                 let pairs =
                     allowed.iter().flat_map(|slice| pieces.iter().map(move |piece| (slice, piece)));
                 allowed = pairs
@@ -183,6 +203,7 @@ fn pieces(
     let columns = &table.clustering()[prefix.len()..];
     let values = cells(&limit.term.required(bindings, &columns[0].name)?, limit.is_tuple, columns)?;
     let key = [&prefix[..], &values].concat();
+    bindings.count(key_bytes(&key) * values.len())?;
     let pieces = (prefix.len()..key.len()).map(|column| {
         let includes_value = limit.inclusive && column + 1 == key.len();
         let edge = |length: usize, after| Edge { prefix: key[..length].to_vec(), after };

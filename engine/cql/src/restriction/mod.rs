@@ -5,7 +5,7 @@ mod filter;
 mod keys;
 
 pub(crate) use filter::{BoundFilter, Filter};
-pub(crate) use keys::partition_key;
+pub(crate) use keys::{KEY_BYTES_MAX, key_bytes, partition_key, slice_bytes};
 
 use crate::schema::TableDef;
 use crate::term::Term;

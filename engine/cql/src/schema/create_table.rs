@@ -11,6 +11,11 @@ use crate::syntax::ast::{ColumnDeclaration, CreateTable};
 
 const COLUMNS_MAX: usize = 4096;
 
+fn check_column_count(count: usize) -> Result<()> {
+    require!(count <= COLUMNS_MAX, "a table may have at most {COLUMNS_MAX} columns");
+    Ok(())
+}
+
 impl Definition {
     pub(super) fn create(
         (keyspace_name, keyspace): (&str, &Keyspace),
@@ -39,6 +44,7 @@ impl Definition {
         let [(partition, clustering)] = statement.primary_keys.as_slice() else {
             return Err(invalid!("a table needs exactly one PRIMARY KEY"));
         };
+        check_column_count(statement.columns.len())?;
         let mut keys = HashSet::new();
         for key in partition.iter().chain(clustering) {
             require!(keys.insert(key), "{key} is in the PRIMARY KEY twice");
@@ -73,10 +79,7 @@ impl Definition {
     ) -> Result<&mut ColumnDef> {
         let ColumnDeclaration { name, type_name, is_static } = declaration;
         require!(self.position(name).is_err(), "there is already a column named {name}");
-        require!(
-            self.columns.len() < COLUMNS_MAX,
-            "a table may have at most {COLUMNS_MAX} columns"
-        );
+        check_column_count(self.columns.len() + 1)?;
         require!(
             !(*is_static && key.is_some()),
             "the static column {name} cannot be in the PRIMARY KEY"

@@ -10,6 +10,7 @@ mod types;
 mod user_type;
 
 use std::collections::BTreeMap;
+use std::io;
 use std::sync::Arc;
 
 pub(crate) use options::TTL_SECONDS_MAX;
@@ -22,6 +23,25 @@ pub use types::{field_type_texts, type_text};
 use uuid::Uuid;
 
 use crate::syntax::ast::Name;
+
+/// The whole schema is in memory, and is written anew at each change.
+const CATALOG_BYTES_MAX: usize = 16 << 20;
+
+/// A buffer that refuses to grow past [`CATALOG_BYTES_MAX`].
+struct Catalog(Vec<u8>);
+
+impl io::Write for Catalog {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        if self.0.len() + bytes.len() > CATALOG_BYTES_MAX {
+            return Err(io::ErrorKind::FileTooLarge.into());
+        }
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
+    }
+}
 
 /// A keyspace.
 #[derive(Clone, Default, Serialize, Deserialize)]
@@ -66,7 +86,10 @@ impl Schema {
         if catalog.is_empty() {
             return Ok(Self { version: Uuid::new_v4(), ..Self::default() });
         }
-        serde_json::from_slice(catalog)
+        // Types nest deeper than serde_json would allow, but no deeper than `types` does.
+        let mut input = serde_json::Deserializer::from_slice(catalog);
+        input.disable_recursion_limit();
+        Self::deserialize(&mut input)
             .map_err(|error| Error::Server(format!("the stored schema is unreadable: {error}")))
     }
 
@@ -74,7 +97,12 @@ impl Schema {
     pub fn to_catalog(&self) -> Result<Vec<u8>> {
         let mut stored = self.clone();
         stored.keyspaces.retain(|_, keyspace| !keyspace.is_system);
-        serde_json::to_vec(&stored).map_err(|error| Error::Server(error.to_string()))
+        let mut catalog = Catalog(Vec::new());
+        serde_json::to_writer(&mut catalog, &stored).map_err(|error| match error.is_io() {
+            true => invalid!("the schema may take at most {CATALOG_BYTES_MAX} bytes"),
+            false => Error::Server(error.to_string()),
+        })?;
+        Ok(catalog.0)
     }
 
     /// The tables of all but the system keyspaces.

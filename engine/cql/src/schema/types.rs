@@ -10,22 +10,41 @@ use crate::syntax::quote_name;
 
 /// Types can nest through user types further than any one statement's text does.
 const DEPTH_MAX: usize = 32;
+/// A type's parts are shared, so each new type can be thousands of times as large as the last.
+const SPELLED_BYTES_MAX: usize = 256 << 10;
 
 fn depth(data_type: &DataType) -> usize {
     1 + data_type.parts().into_iter().map(depth).max().unwrap_or(0)
+}
+
+fn check_bytes(bytes: usize) -> Result<()> {
+    require!(
+        bytes <= SPELLED_BYTES_MAX,
+        "a type with all its parts spelled out may take at most {SPELLED_BYTES_MAX} bytes"
+    );
+    Ok(())
+}
+
+/// Refuses a type that is too large or too deep for the code that goes through all its parts.
+pub(super) fn check_size(data_type: &DataType) -> Result<()> {
+    check_bytes(data_type.spelled_bytes(SPELLED_BYTES_MAX))?;
+    require!(depth(data_type) <= DEPTH_MAX, "types may nest at most {DEPTH_MAX} deep");
+    Ok(())
 }
 
 impl Keyspace {
     /// A type, and whether it is multi-cell. `own_name` is this keyspace's.
     pub(crate) fn resolve_type(&self, own_name: &str, name: &TypeName) -> Result<(DataType, bool)> {
         let resolved = self.resolve(own_name, name, false)?;
-        require!(depth(&resolved.0) <= DEPTH_MAX, "types may nest at most {DEPTH_MAX} deep");
-        Ok(resolved)
+        check_size(&resolved.0).map(|()| resolved)
     }
 
     fn resolve(&self, own_name: &str, name: &TypeName, frozen: bool) -> Result<(DataType, bool)> {
-        let part = |name: &TypeName, frozen: bool, is_key: bool| {
+        let mut bytes = 0;
+        let mut part = |name: &TypeName, frozen: bool, is_key: bool| {
             let (part, multi_cell) = self.resolve(own_name, name, frozen)?;
+            bytes += part.spelled_bytes(SPELLED_BYTES_MAX);
+            check_bytes(bytes)?;
             require!(!multi_cell, "{part} must be frozen to go inside a collection");
             require!(part != DataType::Counter, "a counter cannot go inside another type");
             let has_duration = part.contains(&|it| *it == DataType::Duration);

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use tidewell_protocol::{DataType, EnumType, Error, Result, UserType, invalid, require};
 
+use super::types::check_size;
 use super::{Definition, Keyspace};
 use crate::syntax::ast::{Alteration, ColumnDeclaration, SchemaAction};
 
@@ -80,14 +81,17 @@ impl Keyspace {
             }
             _ => return self.drop_type(name),
         };
-        self.types.values_mut().for_each(|it| *it = replaced(it, name, &new));
+        // A new field also makes every type that holds this one larger and deeper.
+        let update = |data_type: &mut DataType| {
+            *data_type = replaced(data_type, name, &new);
+            check_size(data_type)
+        };
+        check_size(&new)?;
+        self.types.values_mut().try_for_each(update)?;
         for table in self.tables.values_mut() {
             if table.columns.iter().any(|it| it.data_type.contains(&|part| is_named(part, name))) {
                 let mut definition = Definition::clone(table);
-                definition
-                    .columns
-                    .iter_mut()
-                    .for_each(|it| it.data_type = replaced(&it.data_type, name, &new));
+                definition.columns.iter_mut().try_for_each(|it| update(&mut it.data_type))?;
                 *table = Arc::new(definition.checked()?);
             }
         }

@@ -2,11 +2,13 @@
 
 mod output;
 mod paging;
+mod partitions;
 mod plan;
 mod projection;
 mod read;
 mod row;
 mod scan;
+mod turn;
 
 pub use plan::Select;
 pub use read::Read;

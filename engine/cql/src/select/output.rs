@@ -10,8 +10,10 @@ use tidewell_storage::{Cell, Column, Edge, Plane, Rows};
 use super::plan::Shape;
 use super::projection::Projection;
 use super::{Row, Select};
+use crate::allowance::Allowance;
 use crate::cells::to_cell;
 use crate::packed;
+use crate::restriction::key_bytes;
 use crate::schema::Role;
 use crate::term::{Bindings, Subject, Total, json};
 
@@ -25,7 +27,7 @@ struct Group {
 
 pub(super) struct Output {
     projection: Arc<Projection>,
-    bindings: Bindings<'static>,
+    now_ms: i64,
     pub count: usize,
     /// About how large the reply is.
     pub bytes: usize,
@@ -34,6 +36,7 @@ pub(super) struct Output {
     group: Option<Group>,
     /// Where rows of several partitions must be sorted together: each one's key and its cells.
     unsorted: Vec<(Edge, Range<usize>)>,
+    unsorted_bytes: usize,
 }
 
 impl Output {
@@ -43,27 +46,49 @@ impl Output {
         } else {
             plan.projection.clone()
         };
-        let bindings = Bindings::new(&[], bindings.now_ms);
-        let (cells, packed, unsorted) = Default::default();
-        Ok(Self { projection, bindings, count: 0, bytes: 0, cells, packed, group: None, unsorted })
+        let now_ms = bindings.now_ms;
+        let (cells, packed, unsorted, unsorted_bytes) = Default::default();
+        Ok(Self {
+            projection,
+            now_ms,
+            count: 0,
+            bytes: 0,
+            cells,
+            packed,
+            group: None,
+            unsorted,
+            unsorted_bytes,
+        })
     }
 
     fn write(&mut self, plan: &Select, subject: Subject<'_>) -> Result<()> {
+        let computed = Allowance::for_values();
+        let bindings = &Bindings::new(&[], self.now_ms).within(&computed);
         let mut values =
-            self.projection.selectors.iter().map(|term| term.evaluate_for(&self.bindings, subject));
+            self.projection.selectors.iter().map(|term| term.evaluate_for(bindings, subject));
         if let Shape::Json(specs) = &plan.shape {
             let members = specs.iter().zip(values).map(|(spec, value)| {
-                Ok((spec.name.as_str(), json::write(&spec.data_type, value?.as_deref())))
+                (
+                    spec.name.as_str(),
+                    value.and_then(|it| json::write(&spec.data_type, it.as_deref())),
+                )
             });
-            self.cells.put_bytes(Some(
-                json::object(members.collect::<Result<Vec<_>>>()?.into_iter()).as_bytes(),
-            ));
+            self.cells.put_bytes(Some(json::object(members)?.as_bytes()));
         } else {
             values
                 .try_for_each(|value| value.map(|value| self.cells.put_bytes(value.as_deref())))?;
         }
-        (self.count, self.bytes) = (self.count + 1, self.cells.len());
+        self.count += 1;
+        self.bytes = self.cells.len() + self.unsorted_bytes;
         Ok(())
+    }
+
+    /// Notes the key of the row that was just written from `start`, if it has one.
+    fn sort_later(&mut self, key: Option<Edge>, start: usize) {
+        if let Some(key) = key {
+            self.unsorted_bytes += size_of::<Range<usize>>() + key_bytes(&key.prefix);
+            self.unsorted.push((key, start..self.cells.len()));
+        }
     }
 
     /// Adds a row to the result, or to the open group.
@@ -74,13 +99,16 @@ impl Output {
             (plan.sort_width > 0).then(|| Edge::new(key, false))
         };
         if self.projection.is_grouped() {
+            let computed = Allowance::for_values();
+            let bindings = &Bindings::new(&[], self.now_ms).within(&computed);
             let Projection { aggregates, group_by, .. } = &*self.projection;
             let group = match &mut self.group {
                 Some(group) => group,
                 none => {
-                    let key = group_by.iter().flatten().map(|it| {
-                        Ok(it.evaluate_for(&self.bindings, subject)?.map(|it| it.to_vec()))
-                    });
+                    let key = group_by
+                        .iter()
+                        .flatten()
+                        .map(|it| Ok(it.evaluate_for(bindings, subject)?.map(|it| it.to_vec())));
                     none.insert(Group {
                         key: key.collect::<Result<_>>()?,
                         totals: vec![Total::default(); aggregates.len()],
@@ -88,11 +116,11 @@ impl Output {
                     })
                 }
             };
+            let held = Allowance::for_values();
             for (aggregate, total) in aggregates.iter().zip(&mut group.totals) {
-                aggregate.add(
-                    total,
-                    aggregate.argument.evaluate_for(&self.bindings, subject)?.as_deref(),
-                )?;
+                aggregate
+                    .add(total, aggregate.argument.evaluate_for(bindings, subject)?.as_deref())?;
+                held.spend(total.bytes())?;
             }
         } else if matches!(plan.shape, Shape::Packed) {
             let no_row = Rows::with_len(1);
@@ -100,7 +128,7 @@ impl Output {
             self.push_packed(plan, row, rows, at..at + 1);
         } else {
             self.write(plan, subject)?;
-            self.unsorted.extend(sort_key().map(|key| (key, start..self.cells.len())));
+            self.sort_later(sort_key(), start);
         }
         Ok(())
     }
@@ -110,10 +138,10 @@ impl Output {
         let (Some(group), Some(terms)) = (&self.group, &self.projection.group_by) else {
             return Ok(false);
         };
+        let computed = Allowance::for_values();
+        let bindings = &Bindings::new(&[], self.now_ms).within(&computed);
         for (term, open) in terms.iter().zip(&group.key) {
-            if term
-                .evaluate_for(&self.bindings, Subject { row: Some(row), totals: &[] })?
-                .as_deref()
+            if term.evaluate_for(bindings, Subject { row: Some(row), totals: &[] })?.as_deref()
                 != open.as_deref()
             {
                 return Ok(true);
@@ -130,7 +158,7 @@ impl Output {
         let totals = totals.collect::<Result<Vec<_>>>()?;
         let start = self.cells.len();
         self.write(plan, Subject { row: None, totals: &totals })?;
-        self.unsorted.extend(group.sort_key.map(|key| (key, start..self.cells.len())));
+        self.sort_later(group.sort_key, start);
         Ok(true)
     }
 

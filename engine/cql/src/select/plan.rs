@@ -1,5 +1,6 @@
 //! Checks a SELECT against the schema.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use tidewell_protocol::response::ColumnSpec;
@@ -61,6 +62,10 @@ impl Select {
             require!(
                 are_columns && !statement.json && !projection.is_grouped(),
                 "PACKED takes only plain columns"
+            );
+            require!(
+                projection.columns.iter().collect::<HashSet<_>>().len() == projection.columns.len(),
+                "PACKED takes each column only once"
             );
             (Shape::Packed, vec![table.spec("packed", DataType::Blob)])
         } else if statement.json {

@@ -10,55 +10,20 @@ use tidewell_storage::{Edge, Group, PartitionKey, Reader, Rows, Selection, Slice
 
 use super::output::Output;
 use super::paging::Position;
+use super::partitions::Partitions;
 use super::plan::Shape;
+use super::turn::Turn;
 use super::{Row, Select};
+use crate::allowance::Allowance;
 use crate::packed;
-use crate::restriction::BoundFilter;
+use crate::restriction::{BoundFilter, slice_bytes};
 use crate::term::{Bindings, Term};
 
 /// A page ends early once it is this large, as the protocol allows.
 const PAGE_BYTES: usize = 16 << 20;
-const UNPAGED_BYTES_MAX: usize = 256 << 20;
-/// The rows that a read looks at before it lets the shard's other work have a turn.
-const TURN_ROWS: usize = 1 << 16;
-const PARTITION_COST_ROWS: usize = 32;
+const UNPAGED_BYTES_MAX: usize = 64 << 20;
 
-enum Partitions {
-    /// Those after the current one, last first.
-    Listed(Vec<PartitionKey>),
-    /// All from the current position on, up to this token.
-    Scan(i64),
-}
-
-impl Partitions {
-    /// The partition that the page starts in, if there is one, and the rest.
-    fn start(
-        plan: &Select,
-        bindings: &Bindings<'_>,
-        resumed: Option<&Position>,
-    ) -> Result<(Option<PartitionKey>, Self)> {
-        let Select { table, restrictions, .. } = plan;
-        let tokens = restrictions.token_range(bindings)?;
-        let is_in_range = |key: &PartitionKey| {
-            tokens.is_some_and(|(first, last)| (first..=last).contains(&key.token()))
-        };
-        let (first, rest) = if restrictions.partition.is_empty() {
-            let first = tokens.map(|(first, _)| PartitionKey::token_start(table.storage.id, first));
-            let first = resumed.map_or(first, |it| Some(it.partition.clone()).filter(is_in_range));
-            (first, Self::Scan(tokens.map_or(i64::MIN, |(_, last)| last)))
-        } else {
-            let keys = restrictions.partitions(table, bindings)?.into_iter().filter(is_in_range);
-            let mut keys: Vec<_> =
-                keys.skip_while(|key| resumed.is_some_and(|it| it.partition != *key)).collect();
-            keys.reverse();
-            (keys.pop(), Self::Listed(keys))
-        };
-        if first.is_none() && resumed.is_some() {
-            return Err(Position::foreign());
-        }
-        Ok((first, rest))
-    }
-}
+type Watch = Box<dyn FnMut(usize) -> Result<()> + Send>;
 
 /// A SELECT under way.
 pub struct Read {
@@ -73,7 +38,10 @@ pub struct Read {
     skip_metadata: bool,
     position: Position,
     is_exhausted: bool,
-    turn_rows_left: usize,
+    turn: Turn,
+    /// The size of its keys and filters.
+    bound_bytes: usize,
+    watch: Option<Watch>,
     output: Output,
     /// The whole query's LIMIT.
     limit: usize,
@@ -94,6 +62,8 @@ impl Read {
         bindings: &Bindings<'_>,
         parameters: &Parameters<'_>,
     ) -> Result<Self> {
+        let computed = Allowance::for_values();
+        let bindings = &bindings.within(&computed);
         let Select { table, restrictions, .. } = &*plan;
         let mut slices = restrictions.slices(table, bindings)?;
         if plan.reversed {
@@ -137,6 +107,7 @@ impl Read {
             partition_rows_left: per_partition,
         });
         let (skip_metadata, output) = (parameters.skip_metadata, Output::new(&plan, bindings)?);
+        let bound_bytes = computed.spent() + slices.iter().map(slice_bytes).sum::<usize>();
         Ok(Self {
             plan,
             partitions,
@@ -147,7 +118,9 @@ impl Read {
             skip_metadata,
             position,
             is_exhausted,
-            turn_rows_left: 0,
+            turn: Turn::begin(),
+            bound_bytes,
+            watch: None,
             output,
             limit,
             failure: None,
@@ -175,19 +148,33 @@ impl Read {
         goes_on.then(|| Group::of(&self.plan.table.storage, self.position.partition.token()))
     }
 
+    /// About the memory that it takes so far.
+    pub fn bytes(&self) -> usize {
+        self.bound_bytes + self.output.bytes
+    }
+
+    /// Has `watch` called with [`Self::bytes`] between turns. Its error ends the read.
+    pub fn watched_by(&mut self, watch: impl FnMut(usize) -> Result<()> + Send + 'static) {
+        self.watch = Some(Box::new(watch));
+    }
+
     /// Reads as far as this shard and its turn go.
     pub fn step(&mut self, reader: &mut Reader<'_>) -> tidewell_storage::Result<()> {
         if self.plan.bypass_cache {
             reader.bypass_cache();
         }
-        self.turn_rows_left = TURN_ROWS;
+        self.turn = Turn::begin();
         while let Some(group) =
-            self.next_group().filter(|it| reader.owns(*it) && self.turn_rows_left > 0)
+            self.next_group().filter(|it| reader.owns(*it) && !self.turn.is_over())
         {
             if self.find_partition(reader, group)? && self.read_partition(reader)? {
                 self.leave_partition();
             }
-            self.turn_rows_left = self.turn_rows_left.saturating_sub(PARTITION_COST_ROWS);
+            self.turn.count_seek();
+        }
+        let (bytes, goes_on) = (self.bytes(), self.next_group().is_some());
+        if let Some(watch) = self.watch.as_mut().filter(|_| goes_on) {
+            self.failure = watch(bytes).err();
         }
         Ok(())
     }
@@ -334,21 +321,25 @@ impl Read {
         let mut taken = 0;
         if matches!(plan.shape, Shape::Packed)
             && self.filters.is_empty()
-            && rows.value_bytes(range.clone()) < PAGE_BYTES
+            && rows.value_bytes(range.clone()) + range.len() * partition.shared_bytes() < PAGE_BYTES
         {
             taken = self.room().min(range.len());
             let start = nth(0).min(nth(taken - 1));
             self.output.push_packed(plan, partition, rows, start..start + taken);
             self.count(taken);
+            self.turn.count_rows(taken);
         }
         let mut is_refused = false;
         while taken < range.len() && self.room() > 0 && !is_refused {
             is_refused = !self.offer(plan, &Row { at: Some((rows, nth(taken))), ..*partition });
             taken += 1;
+            self.turn.count_rows(1);
+            if self.turn.is_over() {
+                break;
+            }
         }
         self.position.edge = Some(Edge::new(rows.key(nth(taken - 1)), plan.reversed == is_refused));
-        self.turn_rows_left = self.turn_rows_left.saturating_sub(taken);
-        if self.room() > 0 && self.turn_rows_left > 0 {
+        if self.room() > 0 && !self.turn.is_over() {
             ControlFlow::Continue(())
         } else {
             ControlFlow::Break(())

@@ -47,6 +47,12 @@ impl<'a> Row<'a> {
         }
     }
 
+    /// The size of the key and static cells, which every row of the partition repeats.
+    pub fn shared_bytes(&self) -> usize {
+        let key = self.key.parts(self.table.partition_key().len()).map(<[u8]>::len);
+        key.sum::<usize>() + self.statics.map_or(0, |statics| statics.value_bytes(0..1))
+    }
+
     /// A column's WRITETIME or TTL; for a collection that is not frozen, a list of its elements'.
     pub fn life(&self, column: usize, plane: Plane, now_ms: i64) -> Option<Bytes<'static>> {
         let spell = |number: Option<i64>| match plane {

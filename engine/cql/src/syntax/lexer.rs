@@ -10,6 +10,11 @@ const RESERVED: &str = "add allow alter and apply asc authorize batch begin by c
     keyspace limit materialized modify nan norecursive not null of on or order primary rename \
     revoke schema select set table to token truncate unlogged update use using view where with";
 
+/// A token takes up to a hundred times its text while the statement is parsed.
+const TOKENS_MAX: usize = 1 << 19;
+/// Names are copied into plans and replies many times over.
+const NAME_BYTES_MAX: usize = 1024;
+
 const ALTERNATIVE_DURATION: &str = "P0000-00-00T00:00:00";
 
 const SYMBOLS: [&str; 26] = [
@@ -60,6 +65,13 @@ pub(super) fn tokenize(text: &str) -> Result<Vec<(Token, usize, usize)>> {
         let is_whole = hex_digits(rest).is_none_or(|digits| digits.len() % 2 == 0);
         require!(is_whole, "a blob needs an even number of digits");
         let (token, length) = next(rest).map_err(|cause| syntax_error(text, offset, &cause))?;
+        if let Some(Token::Word(name) | Token::Quoted(name)) = &token {
+            require!(
+                name.len() <= NAME_BYTES_MAX,
+                "a name may have at most {NAME_BYTES_MAX} bytes"
+            );
+        }
+        require!(tokens.len() < TOKENS_MAX, "a statement may have at most {TOKENS_MAX} tokens");
         tokens.extend(token.map(|token| (token, offset, offset + length)));
         offset += length;
     }

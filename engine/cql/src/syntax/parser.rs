@@ -17,11 +17,14 @@ pub(super) struct Parser<'a> {
     position: usize,
     markers: usize,
     pub depth: usize,
+    is_attempting: bool,
 }
 
 /// Parses one statement.
 pub fn parse(text: &str) -> Result<Statement> {
-    let mut parser = Parser { text, tokens: tokenize(text)?, position: 0, markers: 0, depth: 0 };
+    let tokens = tokenize(text)?;
+    let mut parser =
+        Parser { text, tokens, position: 0, markers: 0, depth: 0, is_attempting: false };
     let statement = parser.statement()?;
     while parser.eat(";") {}
     match parser.peek(0) {
@@ -85,6 +88,10 @@ impl Parser<'_> {
     }
 
     pub fn error(&self, message: &str) -> Error {
+        // Finding the line takes a pass over the text, and an attempt's errors are never shown.
+        if self.is_attempting {
+            return Error::Syntax(String::new());
+        }
         let offset = self.tokens.get(self.position).map_or(self.text.len(), |(_, start, _)| *start);
         syntax_error(self.text, offset, message)
     }
@@ -104,7 +111,10 @@ impl Parser<'_> {
     /// Runs a rule, and leaves everything as it was if the rule does not match.
     pub fn attempt<T>(&mut self, rule: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
         let saved = (self.position, self.markers, self.depth);
-        rule(self).or_else(|| {
+        let was_attempting = std::mem::replace(&mut self.is_attempting, true);
+        let matched = rule(self);
+        self.is_attempting = was_attempting;
+        matched.or_else(|| {
             (self.position, self.markers, self.depth) = saved;
             None
         })

@@ -25,18 +25,14 @@ impl Scope<'_> {
         else {
             return self.typed(expression, None);
         };
-        let (name, (whole, data_type)) = (label(whole), self.typed(whole, None)?);
+        let (name, (whole, data_type)) = (self.receiver(whole)?, self.typed(whole, None)?);
         match (expression, data_type.clone()) {
             (Expression::Field(_, field), DataType::User(user)) => {
-                let at = user
-                    .fields
-                    .iter()
-                    .position(|it| it.0 == *field)
-                    .ok_or_else(|| invalid!("{data_type} has no field {field}"))?;
+                let (at, field) = user.field_named(field)?;
                 let term = Term::strict(vec![whole], move |it| {
                     Ok(fields(it[0]).nth(at).flatten().map(Vec::from))
                 });
-                Ok((term, user.fields[at].1.clone()))
+                Ok((term, field.clone()))
             }
             (Expression::Element(_, key), DataType::Map(key_type, value_type)) => {
                 let key = self.term(key, &key_type, &format!("key({name})"))?;

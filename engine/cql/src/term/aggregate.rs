@@ -54,6 +54,13 @@ pub(crate) struct Total {
     exact: BigDecimal,
 }
 
+impl Total {
+    /// The length of the value that it has chosen so far.
+    pub fn bytes(&self) -> usize {
+        self.chosen.as_ref().map_or(0, Vec::len)
+    }
+}
+
 impl Scope<'_> {
     pub(super) fn aggregate(
         &mut self,

@@ -10,6 +10,7 @@ use tidewell_storage::PartitionKey;
 
 use super::number::{Number, common_type, rank};
 use super::{Scope, Term, calendar, json, label, spelling};
+use crate::allowance::Allowance;
 use crate::syntax::ast::{Expression, Literal, TypeName};
 
 type Typed = (Term, DataType);
@@ -85,7 +86,7 @@ impl Scope<'_> {
                 (
                     Term::Call(
                         Arc::new(move |it, _| {
-                            Ok(Some(json::write(&data_type, it[0].as_deref()).into()))
+                            Ok(Some(json::write(&data_type, it[0].as_deref())?.into()))
                         }),
                         vec![value],
                     ),
@@ -99,7 +100,7 @@ impl Scope<'_> {
                 let (text, result) = (self.term(text, &Text, receiver)?, to.clone());
                 (
                     Term::strict(vec![text], move |it| {
-                        json::read(&to, &String::from_utf8_lossy(it[0]))
+                        json::read(&to, &String::from_utf8_lossy(it[0]), &Allowance::for_values())
                     }),
                     result,
                 )

@@ -3,56 +3,72 @@
 use std::collections::BTreeMap;
 
 use serde_json::value::RawValue;
-use tidewell_protocol::value::{elements, entries, fields, floating};
+use tidewell_protocol::value::{check_element_count, elements, entries, fields, floating};
 use tidewell_protocol::{DataType, Result, invalid, require};
 
 use super::number::rank;
 use super::{build, literal, spelling};
+use crate::allowance::Allowance;
 use crate::cells::Bytes;
 use crate::syntax::quote_name;
+
+/// The longest JSON that is read or written. Each level of nesting can double a text, by escaping
+/// it, and `{}` can stand for thousands of null fields.
+const JSON_BYTES_MAX: usize = 16 << 20;
+
+fn check_length(length: usize) -> Result<()> {
+    require!(length <= JSON_BYTES_MAX, "a value as JSON may have at most {JSON_BYTES_MAX} bytes");
+    Ok(())
+}
 
 fn quoted(text: &str) -> String {
     serde_json::Value::from(text).to_string()
 }
 
-fn joined(items: impl Iterator<Item = String>) -> String {
-    items.collect::<Vec<_>>().join(", ")
+fn joined([open, close]: [char; 2], items: impl Iterator<Item = Result<String>>) -> Result<String> {
+    let mut text = String::from(open);
+    for (at, item) in items.enumerate() {
+        text.extend([if at == 0 { "" } else { ", " }, &item?]);
+        check_length(text.len())?;
+    }
+    text.push(close);
+    Ok(text)
 }
 
 /// An object whose keys are CQL names: one with capitals has its double quotes inside the key.
-pub(crate) fn object<'a>(members: impl Iterator<Item = (&'a str, String)>) -> String {
+pub(crate) fn object<'a>(
+    members: impl Iterator<Item = (&'a str, Result<String>)>,
+) -> Result<String> {
     let key = |name: &str| {
         if name == name.to_lowercase() { quoted(name) } else { quoted(&quote_name(name)) }
     };
-    format!("{{{}}}", joined(members.map(|(name, value)| format!("{}: {value}", key(name)))))
+    joined(['{', '}'], members.map(|(name, value)| Ok(format!("{}: {}", key(name), value?))))
 }
 
-pub(crate) fn write(data_type: &DataType, value: Option<&[u8]>) -> String {
-    let Some(bytes) = value else { return "null".into() };
+pub(crate) fn write(data_type: &DataType, value: Option<&[u8]>) -> Result<String> {
+    let Some(bytes) = value else { return Ok("null".into()) };
+    check_length(bytes.len())?;
     let padded = || fields(bytes).chain(std::iter::repeat(None));
-    match data_type {
+    let text = match data_type {
         DataType::List(element) | DataType::Set(element) => {
-            format!("[{}]", joined(elements(bytes).map(|it| write(element, Some(it)))))
+            joined(['[', ']'], elements(bytes).map(|it| write(element, Some(it))))?
         }
         DataType::Tuple(types) => {
-            format!("[{}]", joined(types.iter().zip(padded()).map(|(field, it)| write(field, it))))
+            joined(['[', ']'], types.iter().zip(padded()).map(|(field, it)| write(field, it)))?
         }
         DataType::User(user) => object(
             user.fields
                 .iter()
                 .zip(padded())
                 .map(|((name, field), it)| (name.as_str(), write(field, it))),
-        ),
+        )?,
         DataType::Map(key_type, value_type) => {
             let members = entries(bytes).map(|(key, value)| {
-                let key = write(key_type, Some(key));
-                format!(
-                    "{}: {}",
-                    if key.starts_with('"') { key } else { quoted(&key) },
-                    write(value_type, Some(value))
-                )
+                let key = write(key_type, Some(key))?;
+                let key = if key.starts_with('"') { key } else { quoted(&key) };
+                Ok(format!("{key}: {}", write(value_type, Some(value))?))
             });
-            format!("{{{}}}", joined(members))
+            joined(['{', '}'], members)?
         }
         DataType::Float | DataType::Double if !floating(bytes).is_finite() => "null".into(),
         DataType::Timestamp => quoted(&spelling::text(data_type, bytes).replace('T', " ")),
@@ -62,10 +78,12 @@ pub(crate) fn write(data_type: &DataType, value: Option<&[u8]>) -> String {
             spelling::text(data_type, bytes)
         }
         _ => quoted(&spelling::text(data_type, bytes)),
-    }
+    };
+    check_length(text.len()).map(|()| text)
 }
 
 fn parse<'a, T: serde::Deserialize<'a>>(text: &'a str, what: &dyn std::fmt::Display) -> Result<T> {
+    check_length(text.len())?;
     serde_json::from_str(text).map_err(|error| invalid!("the JSON is no {what}: {error}"))
 }
 
@@ -79,7 +97,16 @@ pub(crate) fn members(text: &str) -> Result<BTreeMap<String, &str>> {
     Ok(members.into_iter().map(|(key, value)| (name(&key), value.get())).collect())
 }
 
-pub(crate) fn read(data_type: &DataType, text: &str) -> Result<Option<Vec<u8>>> {
+/// `computed` counts every part that is made, at any depth.
+pub(crate) fn read(
+    data_type: &DataType,
+    text: &str,
+    computed: &Allowance,
+) -> Result<Option<Vec<u8>>> {
+    let read = |data_type: &DataType, text: &str| {
+        let part = read(data_type, text, computed)?;
+        computed.spend(size_of_val(&part) + part.as_ref().map_or(0, Vec::len)).map(|()| part)
+    };
     let text = parse::<&RawValue>(text, data_type)?.get();
     let string = text.starts_with('"').then(|| parse::<String>(text, data_type)).transpose()?;
     if text == "null" {
@@ -106,6 +133,7 @@ pub(crate) fn read(data_type: &DataType, text: &str) -> Result<Option<Vec<u8>>> 
                 }
             };
             let members: BTreeMap<String, &RawValue> = parse(text, data_type)?;
+            check_element_count(members.len())?;
             members
                 .iter()
                 .flat_map(|(name, value)| [key(name), read(value_type, value.get())])
@@ -125,6 +153,7 @@ pub(crate) fn read(data_type: &DataType, text: &str) -> Result<Option<Vec<u8>>> 
         }
         _ => {
             let (items, types) = (parse::<Vec<&RawValue>>(text, data_type)?, data_type.parts());
+            check_element_count(items.len())?;
             require!(
                 data_type.is_collection() || items.len() == types.len(),
                 "{data_type} takes {} values",

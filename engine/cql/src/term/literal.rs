@@ -4,11 +4,14 @@ use std::net::IpAddr;
 
 use bigdecimal::BigDecimal;
 use bigdecimal::num_bigint::BigInt;
-use tidewell_protocol::value::{decimal_bytes, duration_bytes};
+use tidewell_protocol::value::{NUMBER_BYTES_MAX, decimal_bytes, duration_bytes};
 use tidewell_protocol::{DataType, Result, invalid};
 
 use super::time_text;
 use crate::syntax::ast::Literal;
+
+/// A byte holds under three digits. Parsing takes quadratic time, so the length is checked first.
+const NUMBER_CHARACTERS_MAX: usize = 3 * NUMBER_BYTES_MAX;
 
 pub(crate) fn parse_hex(digits: &str) -> Option<Vec<u8>> {
     let (pairs, []) = digits.as_bytes().as_chunks::<2>() else { return None };
@@ -50,6 +53,9 @@ pub(super) fn from_text(text: &str, data_type: &DataType) -> Result<Vec<u8>> {
         Bigint | Counter => text.parse::<i64>().ok().map(|it| it.to_be_bytes().into()),
         Float => text.parse::<f32>().ok().map(|it| it.to_be_bytes().into()),
         Double => text.parse::<f64>().ok().map(|it| it.to_be_bytes().into()),
+        Varint | Decimal if text.len() > NUMBER_CHARACTERS_MAX => {
+            return Err(invalid!("a {data_type} may have at most {NUMBER_BYTES_MAX} bytes"));
+        }
         Varint => text.parse::<BigInt>().ok().map(|it| it.to_signed_bytes_be()),
         Decimal => text.parse::<BigDecimal>().ok().and_then(|it| decimal_bytes(&it).ok()),
         Boolean => text.to_lowercase().parse::<bool>().ok().map(|it| vec![it.into()]),

@@ -27,6 +27,7 @@ use tidewell_protocol::{DataType, Result, invalid, require};
 use tidewell_storage::Plane;
 pub(crate) use time_text::is_duration;
 
+use crate::allowance::Allowance;
 use crate::cells::Bytes;
 use crate::select::Row;
 
@@ -37,14 +38,35 @@ pub struct Bindings<'a> {
     pub values: &'a [Bound<'a>],
     /// The time of the request.
     pub now_ms: i64,
-    /// For writes, which may be bound twice.
-    pub generated: Option<&'a Generated>,
+    generated: Option<&'a Generated>,
+    computed: Option<&'a Allowance>,
 }
 
 impl<'a> Bindings<'a> {
     /// For a statement that is bound once.
     pub fn new(values: &'a [Bound<'a>], now_ms: i64) -> Self {
-        Self { values, now_ms, generated: None }
+        Self { values, now_ms, generated: None, computed: None }
+    }
+
+    /// For a write, whose UUIDs and times must be the same if it is bound again.
+    pub fn remembering(self, generated: &'a Generated) -> Self {
+        Self { generated: Some(generated), ..self }
+    }
+
+    /// Counts the values that terms read and compute.
+    pub(crate) fn within(self, computed: &'a Allowance) -> Self {
+        Self { computed: Some(computed), ..self }
+    }
+
+    #[inline]
+    pub(crate) fn count(&self, bytes: usize) -> Result<()> {
+        self.computed.map_or(Ok(()), |computed| computed.spend(bytes))
+    }
+
+    #[inline]
+    fn counted<'v>(&self, value: Option<Bytes<'v>>) -> Result<Option<Bytes<'v>>> {
+        self.count(size_of_val(&value) + value.as_deref().map_or(0, <[u8]>::len))?;
+        Ok(value)
     }
 }
 
@@ -106,7 +128,7 @@ impl Term {
         let all = |parts: &'a [Self]| {
             parts
                 .iter()
-                .map(|part| part.evaluate_for(bindings, subject))
+                .map(|part| bindings.counted(part.evaluate_for(bindings, subject)?))
                 .collect::<Result<Vec<_>>>()
         };
         Ok(match self {
@@ -124,12 +146,13 @@ impl Term {
                 bindings.generated.map_or_else(make, |it| it.next(make))?.map(Bytes::Owned)
             }
             Self::Call(function, arguments) => {
-                function(&all(arguments)?, bindings.now_ms)?.map(Bytes::Owned)
+                bindings.counted(function(&all(arguments)?, bindings.now_ms)?.map(Bytes::Owned))?
             }
-            Self::Column(column) => subject.row.and_then(|row| row.value(*column)),
-            Self::Life(column, plane) => {
-                subject.row.and_then(|row| row.life(*column, *plane, bindings.now_ms))
+            Self::Column(column) => {
+                bindings.counted(subject.row.and_then(|row| row.value(*column)))?
             }
+            Self::Life(column, plane) => bindings
+                .counted(subject.row.and_then(|row| row.life(*column, *plane, bindings.now_ms)))?,
             Self::Total(at) => subject.totals[*at].as_deref().map(Bytes::Borrowed),
         })
     }

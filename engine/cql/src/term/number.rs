@@ -155,6 +155,6 @@ impl Number {
                 })
             }
         };
-        number.write(result)
+        number.write(result).and_then(|bytes| result.validate(&bytes).map(|()| bytes))
     }
 }

@@ -4,9 +4,14 @@ use tidewell_protocol::response::ColumnSpec;
 use tidewell_protocol::{DataType, Result, invalid, require};
 
 use super::{Aggregate, Term, has_sorted_parts, in_order, label, literal};
+use crate::allowance::{Allowance, PLAN_BYTES_MAX};
 use crate::cells::Bytes;
 use crate::schema::{Keyspace, TableDef};
 use crate::syntax::ast::{Expression, Literal, TypeName};
+
+/// About what a term takes, with its place in the metadata if it has one.
+const TERM_BYTES: usize = 96;
+const RECEIVER_CHARACTERS_MAX: usize = 200;
 
 /// What the names in one statement mean.
 pub(crate) struct Scope<'a> {
@@ -18,6 +23,7 @@ pub(crate) struct Scope<'a> {
     pub has_columns: bool,
     /// The aggregates met so far, where the clause may have any.
     pub aggregates: Option<Vec<Aggregate>>,
+    size: &'a Allowance,
 }
 
 /// Whether every value of one type is also a value of the other.
@@ -39,8 +45,21 @@ impl<'a> Scope<'a> {
         keyspace: &'a Keyspace,
         table: &'a TableDef,
         markers: &'a mut Vec<Option<ColumnSpec>>,
+        size: &'a Allowance,
     ) -> Self {
-        Self { keyspace, table, markers, has_columns: false, aggregates: None }
+        Self { keyspace, table, markers, has_columns: false, aggregates: None, size }
+    }
+
+    /// Counts a type that a reply will spell out, or that planning has to go through.
+    fn count_type(&self, data_type: &DataType) -> Result<()> {
+        self.size.spend(data_type.spelled_bytes(PLAN_BYTES_MAX))
+    }
+
+    /// What errors and markers call an expression. Each of its parts repeats that, so it is short.
+    pub(super) fn receiver(&self, expression: &Expression) -> Result<String> {
+        let whole = label(expression);
+        self.size.spend(whole.len())?;
+        Ok(whole.chars().take(RECEIVER_CHARACTERS_MAX).collect())
     }
 
     /// Runs `read` on a clause that may name columns.
@@ -76,11 +95,13 @@ impl<'a> Scope<'a> {
         data_type: &DataType,
         receiver: &str,
     ) -> Result<Term> {
+        self.size.spend(TERM_BYTES + receiver.len())?;
         let mut part = |expression, data_type: &DataType, role: &str| {
             self.term(expression, data_type, &format!("{role}({receiver})"))
         };
         let parts: Result<Vec<Term>> = match (expression, data_type) {
             (Expression::Marker(at, name), _) => {
+                self.count_type(data_type)?;
                 self.markers.resize(self.markers.len().max(at + 1), None);
                 self.markers[*at] =
                     Some(self.table.spec(name.as_deref().unwrap_or(receiver), data_type.clone()));
@@ -103,6 +124,7 @@ impl<'a> Scope<'a> {
                 .collect(),
             (Expression::Tuple(items), DataType::Tuple(_) | DataType::User(_)) => {
                 let fields = data_type.parts();
+                self.size.spend(fields.len())?;
                 require!(
                     items.len() <= fields.len(),
                     "{receiver} takes {} values, not {}",
@@ -125,17 +147,15 @@ impl<'a> Scope<'a> {
                 return self.unsorted(value, &found, receiver);
             }
             (Expression::Fields(given), DataType::User(user)) => {
+                // Each field becomes a term, and each that is given is looked for among all.
+                let count = user.fields.len();
+                self.size.spend(TERM_BYTES * count + given.len() * count.max(given.len()))?;
                 for (at, (name, value)) in given.iter().enumerate() {
+                    let (_, field) = user.field_named(name)?;
                     // Of repeated fields the last stays, but the others' markers must still be bound.
-                    if given[at + 1..].iter().any(|later| later.0 == *name)
-                        && let Some((_, field)) = user.fields.iter().find(|it| it.0 == *name)
-                    {
+                    if given[at + 1..].iter().any(|later| later.0 == *name) {
                         self.term(value, field, &format!("{receiver}.{name}"))?;
                     }
-                    require!(
-                        user.fields.iter().any(|field| field.0 == *name),
-                        "{data_type} has no field {name}"
-                    );
                 }
                 let fields = user.fields.iter().map(|(name, field)| {
                     match given.iter().rfind(|it| it.0 == *name) {
@@ -177,7 +197,8 @@ impl<'a> Scope<'a> {
     }
 
     pub(super) fn named_type(&self, name: &TypeName) -> Result<DataType> {
-        self.keyspace.resolve_type(&self.table.keyspace, name).map(|(data_type, _)| data_type)
+        let (data_type, _) = self.keyspace.resolve_type(&self.table.keyspace, name)?;
+        self.count_type(&data_type).map(|()| data_type)
     }
 
     /// An expression with its own type. Where it has none, as a marker has none, `wanted` is used.
@@ -186,9 +207,20 @@ impl<'a> Scope<'a> {
         expression: &Expression,
         wanted: Option<&DataType>,
     ) -> Result<(Term, DataType)> {
+        let (term, data_type) = self.infer(expression, wanted)?;
+        self.size.spend(TERM_BYTES)?;
+        self.count_type(&data_type).map(|()| (term, data_type))
+    }
+
+    fn infer(
+        &mut self,
+        expression: &Expression,
+        wanted: Option<&DataType>,
+    ) -> Result<(Term, DataType)> {
         let data_type = match expression {
             Expression::Column(name) => {
                 require!(self.has_columns, "the column {name} cannot be used as a value here");
+                self.size.spend(name.len())?;
                 let at = self.table.position(name)?;
                 return Ok((Term::Column(at), self.table.columns[at].data_type.clone()));
             }
@@ -199,7 +231,7 @@ impl<'a> Scope<'a> {
             }
             Expression::Hint(type_name, value) => {
                 let data_type = self.named_type(type_name)?;
-                return Ok((self.term(value, &data_type, &label(expression))?, data_type));
+                return Ok((self.term(value, &data_type, &self.receiver(expression)?)?, data_type));
             }
             Expression::Tuple(items) if items.len() == 1 => return self.typed(&items[0], wanted),
             Expression::Tuple(items) | Expression::List(items) | Expression::Set(items)
@@ -225,7 +257,7 @@ impl<'a> Scope<'a> {
         };
         let data_type = data_type
             .ok_or_else(|| invalid!("{} is not of a type that fits here", label(expression)))?;
-        Ok((self.term(expression, &data_type, &label(expression))?, data_type))
+        Ok((self.term(expression, &data_type, &self.receiver(expression)?)?, data_type))
     }
 }
 

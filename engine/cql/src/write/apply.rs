@@ -13,15 +13,14 @@ use tidewell_storage::{
 use super::assignment::Assignment;
 use super::condition::Condition;
 use super::plan::{Change, from_json, split_key};
-use super::row::{RowWriter, Target, Times};
+use super::row::{ROW_BYTES, RowWriter, Target, Times};
 use super::verdict::Verdict;
 use super::{Batch, FeedPosition, Snapshot, Write, packed_insert};
+use crate::allowance::Allowance;
 use crate::cells::{Bytes, to_cell};
-use crate::restriction::{Restrictions, partition_key};
+use crate::restriction::{KEY_BYTES_MAX, Restrictions, partition_key};
 use crate::schema::{Role, TTL_SECONDS_MAX, TableDef};
 use crate::term::{Bindings, Term};
-
-const CLUSTERING_BYTES_MAX: usize = u16::MAX as usize;
 
 /// Writes that are ready for the log.
 #[derive(Default)]
@@ -63,6 +62,7 @@ pub struct Writes {
     /// Whether any statement names a row, and not only its partition's static cells.
     writes_rows: bool,
     has_in: bool,
+    computed: Allowance,
 }
 
 impl Writes {
@@ -80,7 +80,13 @@ impl Writes {
             verdict: None,
             writes_rows: false,
             has_in: false,
+            computed: Allowance::for_values(),
         }
+    }
+
+    /// About the memory that they take.
+    pub fn bytes(&self) -> usize {
+        self.rows.bytes
     }
 
     /// All that was added, as one.
@@ -150,7 +156,8 @@ impl Writes {
     /// Adds the statements of a BEGIN BATCH.
     pub fn add_batch(&mut self, batch: &Batch, bindings: &Bindings<'_>) -> Result<()> {
         self.batch = Some(batch.kind);
-        self.timestamp = self.stamp(batch.timestamp.as_ref(), bindings)?;
+        let computed = Allowance::for_values();
+        self.timestamp = self.stamp(batch.timestamp.as_ref(), &bindings.within(&computed))?;
         batch.writes.iter().try_for_each(|write| self.add(write, bindings))
     }
 
@@ -177,6 +184,19 @@ impl Writes {
 
     /// Adds a statement.
     pub fn add(&mut self, write: &Write, bindings: &Bindings<'_>) -> Result<()> {
+        let computed = self.computed.clone();
+        self.add_within(write, bindings, &computed)?;
+        self.computed = computed;
+        Ok(())
+    }
+
+    fn add_within(
+        &mut self,
+        write: &Write,
+        bindings: &Bindings<'_>,
+        computed: &Allowance,
+    ) -> Result<()> {
+        let bindings = &bindings.within(computed);
         let (table, times) = (&*write.table, self.times(write, bindings)?);
         self.has_counters[usize::from(!write.is_counter)] = true;
         self.has_in |=
@@ -198,7 +218,7 @@ impl Writes {
             Change::InsertJson(json, default_unset) => {
                 let json = json.required(bindings, "the JSON")?;
                 let (key, assignments) =
-                    from_json(table, &String::from_utf8_lossy(&json), *default_unset)?;
+                    from_json(table, &String::from_utf8_lossy(&json), *default_unset, computed)?;
                 with_key(table, &key, bindings, |target| put(target, true, &assignments))
             }
             Change::Update(restrictions, assignments) => {
@@ -209,7 +229,7 @@ impl Writes {
                     each_row(table, restrictions, bindings, |target| put(target, false, &[]))?;
                 }
                 self.writes_rows |= restrictions.has_clustering();
-                self.delete(table, restrictions, times, bindings)
+                self.delete(write, restrictions, times, bindings)
             }
             Change::Packed(columns, frame) => packed_insert::add(
                 &mut self.rows,
@@ -241,11 +261,12 @@ impl Writes {
 
     fn delete(
         &mut self,
-        table: &TableDef,
+        write: &Write,
         restrictions: &Restrictions,
         times: Times,
         bindings: &Bindings<'_>,
     ) -> Result<()> {
+        let table = &*write.table;
         let is_row =
             restrictions.has_clustering() && restrictions.prefix_len() == table.clustering().len();
         let is_at_request_time = times.stamp == Cell::integer(self.timestamp);
@@ -255,7 +276,7 @@ impl Writes {
         let times =
             Times { stamp: stamp.map_or(Cell::Absent, Cell::integer), ttl_seconds: 0, ..times };
         // Where writes read the cells that they change, a deletion must take its turn among them.
-        let is_read = table.has_counters()
+        let is_read = write.is_counter
             || (table.feed_id.is_some() && !table.storage.element_orders.is_empty());
         let delete = |rows: &mut RowWriter, partition: PartitionKey, slice: Slice| {
             if is_read && is_at_request_time {
@@ -268,6 +289,7 @@ impl Writes {
         let (slices, rows) = (restrictions.slices(table, bindings)?, &mut self.rows);
         for partition in restrictions.partitions(table, bindings)? {
             if is_read {
+                rows.charge(ROW_BYTES)?;
                 rows.snapshot.row(&table.storage, (partition.clone(), Vec::new()));
             }
             if let Some(statics) = table.statics.as_ref().filter(|_| !restrictions.has_clustering())
@@ -312,8 +334,8 @@ fn with_key(
     partition_key(partition.iter().copied())?;
     let length: usize = clustering.iter().map(|value| value.len()).sum();
     require!(
-        length <= CLUSTERING_BYTES_MAX,
-        "a clustering key of {length} bytes is past the limit of {CLUSTERING_BYTES_MAX}"
+        length <= KEY_BYTES_MAX,
+        "a clustering key of {length} bytes is past the limit of {KEY_BYTES_MAX}"
     );
     let cells: SmallVec<[Cell<'_>; 4]> = clustering
         .iter()

@@ -133,13 +133,9 @@ fn part(
     require!(def.multi_cell, "{name} is a frozen or plain value, so it can only be changed whole");
     let (operation, value_type) = match (target, data_type) {
         (Expression::Field(_, field), DataType::User(user)) => {
-            let at = user
-                .fields
-                .iter()
-                .position(|it| it.0 == *field)
-                .ok_or_else(|| invalid!("{data_type} has no field {field}"))?;
+            let (at, field_type) = user.field_named(field)?;
             let key = Term::Constant(Some(field_key(at).to_vec()));
-            return Ok((Operation::Put(key), user.fields[at].1.clone(), format!("{name}.{field}")));
+            return Ok((Operation::Put(key), field_type.clone(), format!("{name}.{field}")));
         }
         (Expression::Element(_, index), DataType::List(element)) => {
             (Operation::PutAt(scope.term(index, &DataType::Int, &format!("idx({name})"))?), element)

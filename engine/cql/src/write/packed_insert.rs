@@ -6,10 +6,8 @@ use tidewell_storage::{Cell, Column, MARKER, Plane, Rows, Upsert};
 use super::row::{RowWriter, Times};
 use crate::cells::from_cell;
 use crate::packed;
-use crate::restriction::partition_key;
+use crate::restriction::{KEY_BYTES_MAX, partition_key};
 use crate::schema::{ColumnDef, Role, TableDef};
-
-const KEY_BYTES_MAX: usize = u16::MAX as usize;
 
 pub(super) fn add(
     writer: &mut RowWriter,
@@ -20,8 +18,9 @@ pub(super) fn add(
 ) -> Result<()> {
     let defs = listed.iter().map(|at| &table.columns[*at]);
     let (len, columns) = packed::decode(frame, defs.clone())?;
-    writer
-        .charge(columns.iter().map(|it| it.value_bytes(0..len) + len).sum::<usize>() + 64 * len)?;
+    // A feed gets a second copy.
+    let bytes = columns.iter().map(|it| it.value_bytes(0..len) + len).sum::<usize>() + 64 * len;
+    writer.charge(if table.feed_id.is_some() { 2 * bytes } else { bytes })?;
     writer.feed.packed(
         table,
         len,

@@ -7,6 +7,7 @@ use tidewell_protocol::{DataType, Error, Result, invalid, require};
 
 use super::assignment::{Assignment, Operation};
 use super::condition::Condition;
+use crate::allowance::Allowance;
 use crate::restriction::Restrictions;
 use crate::schema::{Role, TableDef};
 use crate::syntax::ast::{self, Action, Expression};
@@ -26,7 +27,8 @@ pub(super) enum Change {
 
 /// A planned INSERT, UPDATE or DELETE.
 pub struct Write {
-    pub(crate) table: Arc<TableDef>,
+    /// The table that it writes.
+    pub table: Arc<TableDef>,
     pub(super) change: Change,
     pub(super) condition: Option<Condition>,
     pub(super) ttl: Option<Term>,
@@ -217,12 +219,13 @@ pub(super) fn from_json(
     table: &TableDef,
     text: &str,
     default_unset: bool,
+    computed: &Allowance,
 ) -> Result<(Vec<Term>, Vec<Assignment>)> {
     let members = json::members(text)?;
     members.keys().try_for_each(|name| table.position(name).map(drop))?;
     let given = table.columns.iter().enumerate().filter_map(|(at, column)| {
         let text = members.get(&column.name).copied().or((!default_unset).then_some("null"))?;
-        let value = json::read(&column.data_type, text)
+        let value = json::read(&column.data_type, text, computed)
             .map_err(|error| invalid!("invalid value for {}: {error}", column.name));
         Some(value.map(|value| Assignment::set(at, Term::Constant(value))))
     });

@@ -1,6 +1,6 @@
 //! Turns one statement's assignments to one row into cells.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use tidewell_protocol::value::{elements, integer};
@@ -18,7 +18,12 @@ use crate::term::{Bindings, Term, in_order};
 /// IN and packed layouts multiply a request's values, so its own size does not bound what it writes.
 const REQUEST_BYTES_MAX: usize = 256 << 20;
 /// About what a row or a deletion takes in memory, beside its keys and values.
-const ROW_BYTES: usize = 256;
+pub(super) const ROW_BYTES: usize = 256;
+
+/// A row has a place in every column that any row of the request writes.
+const COLUMN_BYTES: usize = 16;
+/// Merging copies the elements so far, which takes time but keeps no memory.
+const MERGED_BYTES_PER_COUNTED: usize = 16;
 
 /// What a statement puts on every cell that it writes.
 #[derive(Clone, Copy)]
@@ -84,7 +89,9 @@ pub(super) struct Target<'a, 'k> {
 impl Target<'_, '_> {
     pub fn bytes(&self) -> usize {
         let clustering = self.clustering.into_iter().flatten().filter_map(|cell| cell.bytes());
-        ROW_BYTES + self.partition.iter().copied().chain(clustering).map(<[u8]>::len).sum::<usize>()
+        ROW_BYTES
+            + COLUMN_BYTES * self.table.columns.len()
+            + self.partition.iter().copied().chain(clustering).map(<[u8]>::len).sum::<usize>()
     }
 }
 
@@ -120,7 +127,7 @@ pub(super) struct RowWriter {
     pub missing_element: Option<Error>,
     /// Counters, and collections of tables with a feed, as the request has left them so far.
     running: HashMap<(RowId, usize), (Vec<u8>, i64)>,
-    bytes: usize,
+    pub bytes: usize,
 }
 
 impl RowWriter {
@@ -146,6 +153,8 @@ impl RowWriter {
         let table = target.table;
         let statics = table.statics.as_ref().map(|storage| (storage, Role::Static, &[][..]));
         self.charge(target.bytes())?;
+        // Every assignment is gone through, and every earlier deletion may be.
+        bindings.count(assignments.len() + self.snapshot.deletions.len())?;
         let mut has_changed = false;
         for (storage, role, key) in statics
             .into_iter()
@@ -205,7 +214,8 @@ impl RowWriter {
             };
         }
         if is_given {
-            self.charge(value.as_ref().map_or(0, |value| value.len()))?;
+            // A feed lists deleted columns by name.
+            self.charge(value.as_ref().map_or(column.name.len(), |value| value.len()))?;
             let cell =
                 value.as_deref().map_or(Cell::Null, |value| to_cell(&column.data_type, value));
             times.put(&mut self.mutation.upsert(place.storage.id).rows, column.index, cell);
@@ -265,15 +275,18 @@ impl RowWriter {
                 continue;
             }
             let (next, stamp) = self.elements(place, column, assignment, bindings)?;
+            bindings.count(cell.len() / MERGED_BYTES_PER_COUNTED)?;
+            self.charge(next.len())?;
             (cell, stamp_min) =
                 (if cell.is_empty() { next } else { merged(&cell, &next) }, stamp_min.min(stamp));
         }
-        self.charge(cell.len())?;
         let table = place.target.table;
         if table.feed_id.is_some() {
             let (whole, _) = self.running(place, column);
             *whole = merged(whole, &cell);
             let value = collection::serialize(&column.data_type, whole);
+            let length = whole.len();
+            self.charge(length)?;
             if !cell.is_empty() {
                 self.feed.put(table, column, value.as_deref());
             }
@@ -302,6 +315,7 @@ impl RowWriter {
         let stored = is_positional.then(|| self.snapshot.row(place.storage, place.id())).flatten();
         let stored =
             stored.as_ref().and_then(|rows| rows.get(Plane::Value, column.index, 0).bytes());
+        bindings.count(stored.map_or(0, <[u8]>::len) / MERGED_BYTES_PER_COUNTED)?;
         let mut stored = collection::live(stored.unwrap_or_default());
         let items: Vec<Item<'_>> = match (operation, data_type) {
             (Operation::RemoveKeys, DataType::Set(key) | DataType::Map(key, _)) => {
@@ -309,7 +323,8 @@ impl RowWriter {
                 keys.into_iter().map(|(key, _)| (key, None)).collect()
             }
             (Operation::RemoveValues, _) => {
-                let doomed = stored.filter(|(_, value)| elements(given).any(|it| it == *value));
+                let given: HashSet<_> = elements(given).collect();
+                let doomed = stored.filter(|(_, value)| given.contains(value));
                 doomed.map(|(key, _)| (Bytes::Borrowed(key), None)).collect()
             }
             (Operation::Put(key), _) => vec![(key.required(bindings, "an element's key")?, value)],

@@ -44,6 +44,11 @@ impl Lookup {
         Group::of(&self.table, self.token())
     }
 
+    /// The size of the row that [`Self::fetch`] found.
+    pub fn bytes(&self) -> usize {
+        self.found.as_ref().map_or(0, |row| row.value_bytes(0..1))
+    }
+
     /// Reads the row.
     pub fn fetch(mut self, reader: &mut Reader<'_>) -> tidewell_storage::Result<Self> {
         let slice = Slice::prefixed(self.id.1.iter().map(OwnedCell::cell));

@@ -50,6 +50,8 @@ impl Verdict {
         snapshot: &mut Snapshot,
         bindings: &Bindings<'_>,
     ) -> Result<()> {
+        // The row is looked for among all that were named before.
+        bindings.count(self.named.len())?;
         let table = target.table;
         let must_exist = if let Condition::Exists(it) = condition { Some(*it) } else { None };
         let with_role =

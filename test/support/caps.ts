@@ -1,0 +1,24 @@
+/** Runs a program under the kernel's caps, so that a limit which does not hold ends it. */
+import { existsSync, readFileSync } from 'node:fs';
+
+export interface Caps {
+  readonly memoryMiB: number;
+  readonly cpuSeconds: number;
+  readonly files?: number;
+}
+
+/** The arguments for `launch`. Only Linux enforces the cap on memory. */
+export function capped(caps: Caps, command: string, args: string[]): [string, string[]] {
+  const limits = [`ulimit -t ${caps.cpuSeconds}`];
+  if (process.platform === 'linux') limits.push(`ulimit -d ${caps.memoryMiB * 1024}`);
+  if (caps.files) limits.push(`ulimit -n ${caps.files}`);
+  return ['/bin/sh', ['-c', `${limits.join(' && ')} && exec "$0" "$@"`, command, ...args]];
+}
+
+/** The most memory that a process has had, where the system tells. */
+export function peakMiB(pid: number): number {
+  const path = `/proc/${pid}/status`;
+  return existsSync(path)
+    ? Number(/VmHWM:\s*(\d+)/.exec(readFileSync(path, 'utf8'))![1]) / 1024
+    : 0;
+}
