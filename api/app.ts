@@ -2,7 +2,8 @@
 import Fastify, { LogController } from 'fastify';
 import type { FastifyBaseLogger, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from '../services/log.ts';
-import { closeWhenIdle, refuseConnection } from './connections.ts';
+import { limitRequests } from './admission.ts';
+import { refuseConnection, superviseConnections } from './connections.ts';
 import type { ApiContext } from './context.ts';
 import { registerOpenApi } from './openapi.ts';
 import { refuseRepeats, validationProblem } from './parameters.ts';
@@ -69,8 +70,9 @@ export function buildApp({ logger, version, ...context }: AppOptions): FastifyIn
     // A not-found handler would run only after the body, and lose to any fault in that.
     done(request.is404 ? unknownRoute(request, reply) : refuseRepeats(request));
   });
-  closeWhenIdle(app);
+  superviseConnections(app);
   measureRequests(app, context.registry);
+  limitRequests(app);
 
   registerOpenApi(app, version);
   for (const resource of RESOURCES) void app.register(resource, { ...context, prefix: '/api/v1' });

@@ -4,6 +4,9 @@ import type { Socket } from 'node:net';
 import type { FastifyInstance } from 'fastify';
 import { Problem, PROBLEM_STATUS, PROBLEM_TYPE, problemJson } from './problem.ts';
 
+export const CONNECTIONS_MAX = 2048;
+const PIPELINED_MAX = 32;
+
 function problemOf({ code, message }: NodeJS.ErrnoException): Problem {
   if (code === 'ERR_HTTP_REQUEST_TIMEOUT') {
     return new Problem('request_timeout', 'the request took too long to arrive');
@@ -31,33 +34,51 @@ export function refuseConnection(error: NodeJS.ErrnoException, socket: Socket): 
 }
 
 /**
+ * Bounds the connections: at the limit, the one that has been idle for longest makes way, so that a
+ * health check always gets in.
+ *
  * At a shutdown, closes each connection once it has no request under way. Node would wait for one
  * that has never been used, as browsers keep, and for one that is kept alive after its last reply.
  */
-export function closeWhenIdle(app: FastifyInstance): void {
-  const connections = new Map<Socket, { requests: number }>();
+export function superviseConnections(app: FastifyInstance): void {
+  /** Each connection's requests under way. */
+  const requests = new Map<Socket, number>();
+  /** Those with none, longest first. Half a request's head counts as none. */
+  const idle = new Set<Socket>();
   let closing = false;
-  const closeIfIdle = (socket: Socket): void => {
-    if (closing && connections.get(socket)?.requests === 0) socket.destroySoon();
+  const forget = (socket: Socket): void => {
+    requests.delete(socket);
+    idle.delete(socket);
+  };
+  const count = (socket: Socket, underWay: number): void => {
+    requests.set(socket, underWay);
+    if (underWay > 0) idle.delete(socket);
+    else if (closing) socket.destroySoon();
+    else idle.add(socket);
   };
 
   app.server.on('connection', (socket: Socket) => {
-    connections.set(socket, { requests: 0 });
-    socket.once('close', () => connections.delete(socket));
-    closeIfIdle(socket);
+    if (requests.size >= CONNECTIONS_MAX) {
+      const [oldest] = idle.size > 0 ? idle : requests.keys();
+      forget(oldest!.destroy());
+    }
+    socket.once('close', () => forget(socket));
+    count(socket, 0);
   });
-  app.server.on('request', ({ socket }, response) => {
-    const connection = connections.get(socket);
-    if (connection === undefined) return;
-    connection.requests++;
+  app.server.prependListener('request', ({ socket }, response) => {
+    const before = requests.get(socket);
+    if (before === undefined) return;
+    // Node starts every request that it finds in the socket, without waiting for replies.
+    if (before >= PIPELINED_MAX) return forget(socket.destroy());
+    count(socket, before + 1);
     response.once('close', () => {
-      connection.requests--;
-      closeIfIdle(socket);
+      const underWay = requests.get(socket);
+      if (underWay !== undefined) count(socket, underWay - 1);
     });
   });
   app.addHook('preClose', (done) => {
     closing = true;
-    for (const socket of connections.keys()) closeIfIdle(socket);
+    for (const socket of idle) socket.destroySoon();
     done();
   });
 }

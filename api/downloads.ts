@@ -7,9 +7,9 @@ import { Readable } from 'node:stream';
 import type { FastifyInstance, FastifyReply } from 'fastify';
 
 /** HTTP/1.0, which proxies still speak, has no last chunk to leave out: only a reset shows failure. */
-function cutOff({ raw }: FastifyReply): void {
-  const socket = raw.socket;
-  if (!raw.chunkedEncoding && socket?.constructor === Socket) socket.resetAndDestroy();
+export function cutOff({ raw, request }: FastifyReply): void {
+  const { socket } = request.raw;
+  if (!raw.chunkedEncoding && socket.constructor === Socket) socket.resetAndDestroy();
   raw.destroy();
 }
 

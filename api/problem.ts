@@ -30,6 +30,7 @@ export const PROBLEM_STATUS = {
   disk_full: 503,
   store_unavailable: 503,
   ingest_busy: 503,
+  server_busy: 503,
 } as const;
 
 export type ProblemCode = keyof typeof PROBLEM_STATUS;
