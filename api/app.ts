@@ -12,8 +12,10 @@ import { measureRequests } from './request-metrics.ts';
 import { deadLetters } from './routes/dead-letters.ts';
 import { deleteReadings } from './routes/delete-readings.ts';
 import { devices } from './routes/devices.ts';
+import { ignored } from './routes/ignored.ts';
 import { ingest } from './routes/ingest.ts';
 import { latest } from './routes/latest.ts';
+import { influxHandshake, lineProtocol } from './routes/line-protocol.ts';
 import { operations } from './routes/operations.ts';
 import { readings } from './routes/readings.ts';
 import { sensors } from './routes/sensors.ts';
@@ -31,6 +33,7 @@ const RESOURCES = [
   devices,
   sensors,
   writing(ingest),
+  ignored,
   deadLetters,
 ];
 const METHODS = ['GET', 'POST', 'DELETE'] as const;
@@ -76,6 +79,8 @@ export function buildApp({ logger, version, ...context }: AppOptions): FastifyIn
 
   registerOpenApi(app, version);
   for (const resource of RESOURCES) void app.register(resource, { ...context, prefix: '/api/v1' });
+  void app.register(writing(lineProtocol), context);
+  void app.register(influxHandshake, context);
   void app.register(operations, context);
   app.get('/', { schema: { hide: true } }, (_request, reply) => reply.redirect('/docs'));
   return app;

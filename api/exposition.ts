@@ -1,22 +1,18 @@
 /** What `/metrics` shows: this process's metrics, and after them the engine's, if it answers. */
 import { Gauge, type Registry } from 'prom-client';
 import { StoreUnavailableError, type Store } from '../services/store/store.ts';
+import { LATE, within } from '../services/waiting.ts';
 
 /** Well within a scraper's patience, so that a stalled engine does not hide the other metrics. */
 const ENGINE_WAIT_MS_MAX = 2000;
 
 async function askEngine(store: Store): Promise<string | undefined> {
-  let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<undefined>((resolve) => {
-    timer = setTimeout(() => resolve(undefined), ENGINE_WAIT_MS_MAX);
-  });
   try {
-    return await Promise.race([store.engineMetrics(), late]);
+    const text = await within(ENGINE_WAIT_MS_MAX, store.engineMetrics());
+    return text === LATE ? undefined : text;
   } catch (error) {
     if (error instanceof StoreUnavailableError) return undefined;
     throw error;
-  } finally {
-    clearTimeout(timer);
   }
 }
 

@@ -66,7 +66,7 @@ export const ProblemSchema = Type.Object(
 const STATUS_MEANINGS = {
   400: 'A parameter is missing, unknown, repeated or invalid.',
   404: 'There is no such device or sensor.',
-  413: 'The message is larger than 1 MiB.',
+  413: 'The body is larger than the route takes.',
   422: 'The message cannot be read. Nothing of it was stored.',
   503: 'The store is down, full or cannot keep up. Try again.',
 };

@@ -11,13 +11,19 @@ export function unlessAborted<T>(work: Promise<T>, signal: AbortSignal): Promise
   return Promise.race([work, aborted]);
 }
 
-/** Resolves with whether `work` was done in time. */
-export async function finishesWithin(ms: number, work: Promise<unknown>): Promise<boolean> {
+export const LATE = Symbol('late');
+
+/** Resolves as `work` does, or with `LATE` if that takes longer than `ms`. The work itself goes on. */
+export async function within<T>(ms: number, work: Promise<T>): Promise<T | typeof LATE> {
   let timer: NodeJS.Timeout | undefined;
-  const late = new Promise<boolean>((resolve) => (timer = setTimeout(resolve, ms, false)));
+  const late = new Promise<typeof LATE>((resolve) => (timer = setTimeout(resolve, ms, LATE)));
   try {
-    return await Promise.race([work.then(() => true), late]);
+    return await Promise.race([work, late]);
   } finally {
     clearTimeout(timer);
   }
+}
+
+export async function finishesWithin(ms: number, work: Promise<unknown>): Promise<boolean> {
+  return (await within(ms, work)) !== LATE;
 }

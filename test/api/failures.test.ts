@@ -6,7 +6,7 @@ import { text as readText } from 'node:stream/consumers';
 import { finished } from 'node:stream/promises';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
-import { COMMIT_WAIT_MS_MAX } from '../../api/routes/ingest.ts';
+import { COMMIT_WAIT_MS_MAX } from '../../api/commit-wait.ts';
 import { openStore } from '../../services/store/store.ts';
 import { reading, storeOptions, T0, write } from '../store/targets.ts';
 import { startEngine } from '../support/engine.ts';

@@ -30,9 +30,19 @@ describe.each(API_TARGETS)('the routes at the root on $name', (target) => {
   test('the OpenAPI file has every route', async () => {
     const { info, paths, components } = (await api.app.inject('/openapi.json')).json();
     expect(info.version).toBe('1.2.3');
-    const routes = ['readings', 'latest', 'devices', 'sensors', 'ingest/{topic}', 'dead-letters'];
+    const routes = [
+      'readings',
+      'latest',
+      'devices',
+      'sensors',
+      'ingest/{topic}',
+      'ignored',
+      'dead-letters',
+    ];
     expect(Object.keys(paths)).toEqual([
       ...routes.map((r) => `/api/v1/${r}`),
+      '/write',
+      '/api/v2/write',
       '/healthz',
       '/readyz',
       '/metrics',
