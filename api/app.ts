@@ -6,6 +6,7 @@ import { limitRequests } from './admission.ts';
 import { refuseConnection, superviseConnections } from './connections.ts';
 import type { ApiContext } from './context.ts';
 import { registerOpenApi } from './openapi.ts';
+import { requireOutsideBrokers } from './outside-readiness.ts';
 import { refuseRepeats, validationProblem } from './parameters.ts';
 import { Problem, ProblemSchema, quoted, sendProblem } from './problem.ts';
 import { measureRequests } from './request-metrics.ts';
@@ -16,6 +17,7 @@ import { ignored } from './routes/ignored.ts';
 import { ingest } from './routes/ingest.ts';
 import { latest } from './routes/latest.ts';
 import { influxHandshake, lineProtocol } from './routes/line-protocol.ts';
+import { mappings } from './routes/mappings.ts';
 import { operations } from './routes/operations.ts';
 import { readings } from './routes/readings.ts';
 import { sensors } from './routes/sensors.ts';
@@ -24,6 +26,10 @@ import { writing } from './write-guard.ts';
 export interface AppOptions extends ApiContext {
   readonly logger: Logger;
   readonly version: string;
+  /** For a lone `tidewell ingest`: metrics and health checks, and none of the resources. */
+  readonly operationsOnly?: boolean;
+  /** What keeps messages from coming from outside brokers, if there are any. */
+  readonly outsideFaults?: (() => string[]) | undefined;
 }
 
 const RESOURCES = [
@@ -35,8 +41,9 @@ const RESOURCES = [
   writing(ingest),
   ignored,
   deadLetters,
+  mappings,
 ];
-const METHODS = ['GET', 'POST', 'DELETE'] as const;
+const METHODS = ['GET', 'POST', 'PUT', 'DELETE'] as const;
 /** For a client to send its whole request. A download may take as long as it likes. */
 const REQUEST_TIMEOUT_MS = 60_000;
 
@@ -51,7 +58,8 @@ function unknownRoute(request: FastifyRequest, reply: FastifyReply): Problem {
   return new Problem('method_not_allowed', detail);
 }
 
-export function buildApp({ logger, version, ...context }: AppOptions): FastifyInstance {
+export function buildApp(options: AppOptions): FastifyInstance {
+  const { logger, version, operationsOnly, outsideFaults, ...context } = options;
   const loggerInstance: FastifyBaseLogger = logger;
   const app = Fastify({
     loggerInstance,
@@ -76,11 +84,15 @@ export function buildApp({ logger, version, ...context }: AppOptions): FastifyIn
   superviseConnections(app);
   measureRequests(app, context.registry);
   limitRequests(app);
+  if (outsideFaults) requireOutsideBrokers(app, outsideFaults);
 
   registerOpenApi(app, version);
-  for (const resource of RESOURCES) void app.register(resource, { ...context, prefix: '/api/v1' });
-  void app.register(writing(lineProtocol), context);
-  void app.register(influxHandshake, context);
+  if (!operationsOnly) {
+    for (const resource of RESOURCES)
+      void app.register(resource, { ...context, prefix: '/api/v1' });
+    void app.register(writing(lineProtocol), context);
+    void app.register(influxHandshake, context);
+  }
   void app.register(operations, context);
   app.get('/', { schema: { hide: true } }, (_request, reply) => reply.redirect('/docs'));
   return app;

@@ -2,11 +2,13 @@
 import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
 import type { Registry } from 'prom-client';
 import type { Ingestion } from '../services/ingestion.ts';
+import type { Mappings } from '../services/mappings.ts';
 import type { Store } from '../services/store/store.ts';
 
 export interface ApiContext {
   readonly store: Store;
   readonly ingestion: Ingestion;
+  readonly mappings: Mappings;
   readonly registry: Registry;
   /** The IANA zone of times that carry none; UTC if unset. */
   readonly timezone?: string | undefined;

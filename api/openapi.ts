@@ -12,6 +12,7 @@ const TAGS = [
   { name: 'Readings', description: 'What the sensors measured.' },
   { name: 'Devices', description: 'Devices and sensors appear with their first reading.' },
   { name: 'Ingest', description: 'Messages in, and those that could not be read.' },
+  { name: 'Mappings', description: 'How to read messages that no built-in rule fits.' },
   { name: 'Operations', description: 'For supervisors and Prometheus.' },
 ];
 

@@ -17,11 +17,15 @@ export const PROBLEM_STATUS = {
   repeated_parameter: 400,
   invalid_parameter: 400,
   invalid_cursor: 400,
+  invalid_body: 400,
   unknown_route: 404,
   unknown_device: 404,
   unknown_sensor: 404,
+  unknown_mapping: 404,
+  unknown_dead_letter: 404,
   method_not_allowed: 405,
   request_timeout: 408,
+  mapping_conflict: 409,
   message_too_large: 413,
   unreadable_message: 422,
   headers_too_large: 431,
@@ -31,6 +35,7 @@ export const PROBLEM_STATUS = {
   store_unavailable: 503,
   ingest_busy: 503,
   server_busy: 503,
+  broker_unavailable: 503,
 } as const;
 
 export type ProblemCode = keyof typeof PROBLEM_STATUS;
@@ -41,7 +46,7 @@ const QUOTED_LENGTH_MAX = 200;
 
 export class Problem extends Error {
   readonly code: ProblemCode;
-  /** The query parameter at fault. */
+  /** The query parameter, or the field of the body, at fault. */
   readonly parameter: string | undefined;
 
   constructor(code: ProblemCode, detail: string, parameter?: string) {
@@ -58,14 +63,15 @@ export const ProblemSchema = Type.Object(
     status: Type.Integer(),
     code: Type.String({ enum: Object.keys(PROBLEM_STATUS), description: 'Stable, for programs.' }),
     detail: Type.String({ description: 'The cause, for people.' }),
-    parameter: Type.Optional(Type.String({ description: 'The query parameter at fault.' })),
+    parameter: Type.Optional(Type.String({ description: 'The parameter or field at fault.' })),
   },
   { $id: 'Problem' },
 );
 
 const STATUS_MEANINGS = {
-  400: 'A parameter is missing, unknown, repeated or invalid.',
-  404: 'There is no such device or sensor.',
+  400: 'A parameter or a field is missing, unknown, repeated or invalid.',
+  404: 'What the request names does not exist.',
+  409: 'It conflicts with what exists.',
   413: 'The body is larger than the route takes.',
   422: 'The message cannot be read. Nothing of it was stored.',
   503: 'The store is down, full or cannot keep up. Try again.',

@@ -33,7 +33,7 @@ const COMMANDS = new Map(
       load: async () => (await import('./commands/engine.ts')).engine,
     },
     ingest: {
-      summary: 'Run the MQTT broker alone, on a running engine or cluster',
+      summary: 'Take MQTT messages alone, on a running engine or cluster',
       flags: SERVER_FLAGS,
       load: async () => (await import('./commands/serve.ts')).ingest,
     },

@@ -7,10 +7,16 @@ export interface Listener {
   readonly protocol: 'HTTP' | 'MQTT' | 'CQL' | 'ENGINE_METRICS';
   readonly host: string;
   readonly port: number;
+  /** The setting of its port, where that is not named after the protocol. */
+  readonly setting?: string;
 }
 
-export function listenersOf(settings: Settings): Record<'http' | 'mqtt' | 'cql', Listener> {
+export function listenersOf(
+  settings: Settings,
+): Record<'http' | 'checks' | 'mqtt' | 'cql', Listener> {
+  const { host, ingestHttpPort = 0 } = settings;
   return {
+    checks: { protocol: 'HTTP', host, port: ingestHttpPort, setting: 'TIDEWELL_INGEST_HTTP_PORT' },
     http: { protocol: 'HTTP', host: settings.host, port: settings.httpPort },
     mqtt: { protocol: 'MQTT', host: settings.host, port: settings.mqttPort },
     cql: { protocol: 'CQL', host: settings.cqlListen, port: settings.cqlPort },
@@ -51,10 +57,12 @@ export function hostSettingOf({ protocol }: Listener): string {
   return protocol === 'HTTP' || protocol === 'MQTT' ? 'TIDEWELL_HOST' : 'TIDEWELL_CQL_LISTEN';
 }
 
+const portSettingOf = ({ protocol, setting }: Listener) => setting ?? `TIDEWELL_${protocol}_PORT`;
+
 /** Cause and remedy for a system error code from `listen`, if it is one. */
 export function explainListenFault(listener: Listener, code: unknown): string | undefined {
   const { protocol, host, port } = listener;
-  const portSetting = `TIDEWELL_${protocol}_PORT`;
+  const portSetting = portSettingOf(listener);
   switch (code) {
     case 'EADDRINUSE':
       return `${protocol} port ${port} is already in use on ${host}: stop the program that holds it, or set ${portSetting} to a free port`;
@@ -86,11 +94,11 @@ export async function checkPorts(listeners: readonly Listener[]): Promise<void> 
   const faults = new Set<string>();
   const probes = [];
   for (const listener of listeners) {
-    const { protocol, host, port } = listener;
+    const { host, port } = listener;
     const twin = listeners.find((other) => other.port === port && other.host === host);
     if (port !== 0 && twin && twin !== listener) {
       faults.add(
-        `TIDEWELL_${twin.protocol}_PORT and TIDEWELL_${protocol}_PORT are both ${port}: give each a port of its own`,
+        `${portSettingOf(twin)} and ${portSettingOf(listener)} are both ${port}: give each a port of its own`,
       );
       continue;
     }

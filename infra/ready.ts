@@ -15,6 +15,7 @@ export function warnIfExposed(listeners: readonly Listener[]): void {
 
 function howOthersConnect(listeners: readonly Listener[]): string {
   const served = listeners.filter(({ protocol }) => protocol !== 'CQL');
+  if (served.length === 0) return 'It listens on no port, and reads outside brokers.';
   if (served.every(({ host }) => isLoopback(host))) {
     return 'Only this machine can connect. To let other machines connect, set TIDEWELL_HOST=0.0.0.0 (on a trusted network: there is no access control).';
   }

@@ -9,6 +9,7 @@ import { resolve } from 'node:path';
 import dotenv from 'dotenv';
 import type momentTimezone from 'moment-timezone';
 import type { LogLevel } from './log.ts';
+import { readOutsideSettings, type OutsideSettings } from './outside-settings.ts';
 
 export interface Settings {
   /** Absolute. */
@@ -19,6 +20,12 @@ export interface Settings {
   readonly httpPort: number;
   readonly mqttPort: number;
   readonly cqlPort: number;
+  /** Where `tidewell ingest` serves metrics and health checks. Unset for nowhere. */
+  readonly ingestHttpPort?: number;
+  /** The brokers to subscribe to. */
+  readonly outside?: OutsideSettings;
+  /** Set if they stand in for the built-in broker. */
+  readonly outsideOnly?: true;
   /** The IP address on which the bundled engine listens. */
   readonly cqlListen: string;
   /** Where, on that address, the engine serves its own `/metrics`. Unset for nowhere. */
@@ -72,8 +79,6 @@ const LOG_LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error', 'sile
 
 /** Reserved names, with the feature that each stands for. */
 const UNAVAILABLE = new Map([
-  ['MQTT_URL', 'subscribing to an outside broker'],
-  ['MQTT_TOPICS', 'subscribing to an outside broker'],
   ['REDIS_URL', 'running jobs through Redis'],
   ['ROLLUP_RETENTION', 'keeping rollups'],
   ['ADMIN_TOKEN', 'access control'],
@@ -267,11 +272,16 @@ function findConflicts(settings: Settings): string[] {
 /** Checks and reads the TIDEWELL_ names in `environment`. Throws a `SettingsError`. */
 export function loadSettings(environment: Environment): Settings {
   const reader = new SettingsReader(environment);
+  const mqttPort = reader.read('MQTT_PORT', PORT);
+  const [urls, topics] = [reader.read('MQTT_URL', TEXT), reader.read('MQTT_TOPICS', TEXT)];
   const settings: Settings = {
     dataDir: resolve(reader.read('DATA_DIR', TEXT) ?? 'data'),
     host: reader.read('HOST', HOST) ?? '127.0.0.1',
     httpPort: reader.read('HTTP_PORT', PORT) ?? 8080,
-    mqttPort: reader.read('MQTT_PORT', PORT) ?? 1883,
+    mqttPort: mqttPort ?? 1883,
+    ingestHttpPort: reader.read('INGEST_HTTP_PORT', PORT),
+    outside: readOutsideSettings(urls, topics, reader.faults),
+    outsideOnly: (urls !== undefined && mqttPort === undefined) || undefined,
     cqlPort: reader.read('CQL_PORT', PORT) ?? CQL_PORT_DEFAULT,
     cqlListen: reader.read('CQL_LISTEN', IP_ADDRESS) ?? '127.0.0.1',
     engineMetricsPort: reader.read('ENGINE_METRICS_PORT', FIXED_PORT),

@@ -6,11 +6,13 @@
 import { randomInt } from 'node:crypto';
 import type { AddressInfo } from 'node:net';
 import { Registry } from 'prom-client';
+import { MappingKeeper } from '../../ingest/mappings/keeper.ts';
 import { createPipeline, type Pipeline } from '../../ingest/pipeline.ts';
 import { createLogger, type Logger } from '../../services/log.ts';
 import { WORKER_MAX, type Settings } from '../../services/settings.ts';
 import type { Store } from '../../services/store/store.ts';
 import { superviseEngine } from '../engine/supervisor.ts';
+import { openSubscriber, workerOf, type Subscriber } from '../outside.ts';
 import { VERSION } from '../package.ts';
 import { checkPorts, engineListenersOf, listenersOf, listening, type Listener } from '../ports.ts';
 import { announceReady } from '../ready.ts';
@@ -28,6 +30,8 @@ interface Core {
   readonly settings: Settings;
   readonly store: Store;
   readonly pipeline: Pipeline;
+  readonly mappings: MappingKeeper;
+  readonly subscriber: Subscriber | undefined;
   readonly registry: Registry;
   readonly logger: Logger;
 }
@@ -39,11 +43,17 @@ interface Door {
 }
 
 const DOORS = {
-  async http(listener: Listener, core: Core): Promise<Door> {
-    const { settings, store, pipeline: ingestion, registry, logger } = core;
+  checks: (listener: Listener, core: Core): Promise<Door> => DOORS.http(listener, core, true),
+
+  async http(listener: Listener, core: Core, operationsOnly = false): Promise<Door> {
+    const { settings, store, pipeline: ingestion, mappings, subscriber, registry, logger } = core;
     const { buildApp } = await import('../../api/app.ts');
     const { timezone } = settings;
-    const app = buildApp({ store, ingestion, registry, logger, timezone, version: VERSION });
+    const app = buildApp({
+      ...{ store, ingestion, mappings, registry, logger, timezone, operationsOnly },
+      outsideFaults: subscriber && (() => subscriber.faults),
+      version: VERSION,
+    });
     await listening(listener, app.listen({ host: listener.host, port: listener.port }));
     const { port } = app.server.address() as AddressInfo;
     return { listener: { ...listener, port }, close: () => app.close() };
@@ -65,8 +75,10 @@ interface Role {
   /** Whether other processes play the other roles. */
   readonly isAlone?: boolean;
   readonly doors: readonly (keyof typeof DOORS)[];
-  /** Unless the settings give one. */
-  readonly worker: number;
+  /** Whether it reads the outside brokers that the settings name. */
+  readonly subscribes: boolean;
+  /** Unless the settings give one. A role that may have company on its store finds its own. */
+  readonly worker?: number;
   /** Starts something that runs beside the doors, and gives the way to end it. */
   beside?(doors: readonly Listener[], logger: Logger): Promise<() => Promise<unknown>>;
 }
@@ -81,14 +93,20 @@ async function openCore(
   const store = await connectStore(settings, cql, logger, args.includes('--accept-clock'));
   const registry = new Registry();
   await startUpkeep(invocation, role.isAlone === true, { store, registry, logger });
-  const { timezone, worker = role.worker } = settings;
+  const { timezone } = settings;
   const writer = await store.openWriter();
+  const subscriber = role.subscribes ? await openSubscriber(settings, store, logger) : undefined;
+  const worker =
+    settings.worker ?? role.worker ?? (await workerOf(subscriber)) ?? randomInt(WORKER_MAX) + 1;
   const pipeline = createPipeline({ writer, timezone, worker, registry, logger });
-  return { settings, store, pipeline, registry, logger };
+  const mappings = await MappingKeeper.open({ store, pipeline, timezone, logger });
+  return { settings, store, pipeline, mappings, subscriber, registry, logger };
 }
 
-async function drain({ pipeline, store, logger }: Core, doors: readonly Door[]): Promise<void> {
-  const closed = Promise.all(doors.map((door) => door.close()));
+async function drain(core: Core, doors: readonly Door[]): Promise<void> {
+  const { pipeline, mappings, subscriber, store, logger } = core;
+  const closed = Promise.all([...doors.map((door) => door.close()), subscriber?.close()]);
+  mappings.close();
   if (
     !(await finishesWithin(
       DRAIN_MS_MAX,
@@ -116,6 +134,8 @@ async function runDoors(
       doors.push(await DOORS[name](wanted[name], core));
     }
     signal.throwIfAborted();
+    if (core.subscriber)
+      await unlessAborted(core.subscriber.start(core.pipeline, core.registry), signal);
     const listeners = doors.map(({ listener }) => listener);
     announceReady([...listeners, ...others]);
     const endBeside = await role.beside?.(listeners, core.logger);
@@ -156,20 +176,21 @@ export function start(invocation: Invocation): Promise<number> {
     (await import('../demo/demo.ts')).startDemo(doors, logger);
   return serve(invocation, {
     engine: settings.cqlHosts.length === 0,
-    doors: ['http', 'mqtt'],
+    // The demo's devices publish to the built-in broker.
+    doors: settings.outsideOnly && !args.includes('--demo') ? ['http'] : ['http', 'mqtt'],
+    subscribes: true,
     worker: 0,
     beside: args.includes('--demo') ? demo : undefined,
   });
 }
 
-/** A role that runs alone may have company on its store, and so does not claim worker 0. */
-const alone = (door: keyof typeof DOORS) => (invocation: Invocation) =>
-  serve(invocation, {
-    engine: false,
-    isAlone: true,
-    doors: [door],
-    worker: randomInt(WORKER_MAX) + 1,
-  });
+export function ingest(invocation: Invocation): Promise<number> {
+  const { outsideOnly, ingestHttpPort } = invocation.settings;
+  const doors: (keyof typeof DOORS)[] = outsideOnly ? [] : ['mqtt'];
+  if (ingestHttpPort !== undefined) doors.push('checks');
+  return serve(invocation, { engine: false, isAlone: true, doors, subscribes: true });
+}
 
-export const ingest = alone('mqtt');
-export const api = alone('http');
+export function api(invocation: Invocation): Promise<number> {
+  return serve(invocation, { engine: false, isAlone: true, doors: ['http'], subscribes: false });
+}

@@ -1,7 +1,7 @@
 /** A batch that is being filled. It only gathers; the writer works out what else must be written. */
-import { randomUUID } from 'node:crypto';
 import type { DeadLetter, Value } from '../reading.ts';
 import type { Activity } from './activity.ts';
+import { newDeadLetterId } from './dead-letter-id.ts';
 import type { NoteBook } from './notes.ts';
 import { ROW_BYTES, type ReadingColumns } from './reading-columns.ts';
 import type { Device, Sensor } from './registry.ts';
@@ -102,7 +102,7 @@ export class Batch implements WriteBatch {
   addDeadLetter({ arrival, topic, payload, reason }: DeadLetter): void {
     checkTime(arrival.ms, arrival.nanos);
     this.deadLetters.push({
-      id: Buffer.from(randomUUID().replaceAll('-', ''), 'hex'),
+      id: newDeadLetterId(arrival),
       arrival: { ms: arrival.ms, nanos: arrival.nanos },
       topic,
       payload: Buffer.from(payload),

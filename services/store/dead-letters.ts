@@ -1,15 +1,23 @@
 /** The table of messages that could not be read. */
 import type { DeadLetter, Instant } from '../reading.ts';
+import type { TopicPattern } from '../topic-pattern.ts';
 import type { NumberedDeadLetter } from './batch.ts';
 import { bucketsOf, INSERT_BUCKET } from './bucket-index.ts';
+import { concurrently } from './concurrently.ts';
 import type { StoreContext } from './context.ts';
+import { arrivalInId } from './dead-letter-id.ts';
 import { bucketOf, DEAD_LETTERS_ID } from './keys.ts';
 import { int64, type Insert, type Rows } from './paths.ts';
-import type { Row } from './session.ts';
-import { TIME_MS_MAX, type Order } from './time-range.ts';
+import { WRITE_OPTIONS, type Row } from './session.ts';
+import { ALL_TIME, compareInstants, type Order, type TimeRange } from './time-range.ts';
 
 /** Few, because each may carry a mebibyte. */
 const LETTERS_PER_PAGE = 16;
+/** Keeps a batch of deletes under the size at which Cassandra warns. */
+const DELETES_PER_BATCH = 64;
+const COLUMNS = 'ts, nanos, id, topic, payload, reason';
+const WHERE_KEY = 'WHERE bucket = ? AND ts = ? AND nanos = ? AND id = ?';
+const LOWEST_ID = '00000000-0000-0000-0000-000000000000';
 
 const INSERT_DEAD_LETTER: Insert = {
   table: 'dead_letters',
@@ -32,7 +40,18 @@ export interface DeadLetterKey {
 
 export type StoredDeadLetter = DeadLetter & DeadLetterKey;
 
-export interface DeadLetterQuery {
+/** A letter must meet every condition that is given. */
+export interface DeadLetterSelection {
+  /** UUIDs in lower case. */
+  readonly ids?: readonly string[] | undefined;
+  readonly topic?: TopicPattern | undefined;
+  /** A part of the reason, in any letter case. */
+  readonly reason?: string | undefined;
+  /** Of arrival times. */
+  readonly range?: TimeRange | undefined;
+}
+
+export interface DeadLetterQuery extends DeadLetterSelection {
   readonly order: Order;
   /** Start after this one. */
   readonly after?: DeadLetterKey | undefined;
@@ -62,24 +81,114 @@ function toDeadLetter(row: Row): StoredDeadLetter {
   };
 }
 
-export async function* readDeadLetters(
+function keyParams({ layout }: StoreContext, { arrival, id }: DeadLetterKey): unknown[] {
+  return [int64(bucketOf(arrival.ms, layout.bucketMs)), int64(arrival.ms), arrival.nanos, id];
+}
+
+async function* readByIds(
   context: StoreContext,
-  { order, after }: DeadLetterQuery,
+  ids: readonly string[],
+): AsyncGenerator<StoredDeadLetter[]> {
+  const { session } = context;
+  const query = `SELECT ${COLUMNS} FROM ${session.table('dead_letters')} ${WHERE_KEY}`;
+  const read = (id: string) =>
+    session.rows(query, keyParams(context, { arrival: arrivalInId(id), id }));
+  for (let at = 0; at < ids.length; at += LETTERS_PER_PAGE) {
+    const rows = await Promise.all(ids.slice(at, at + LETTERS_PER_PAGE).map(read));
+    yield rows.flat().map(toDeadLetter);
+  }
+}
+
+async function* readRange(
+  context: StoreContext,
+  { order, after, range: { from, to } = ALL_TIME }: DeadLetterQuery,
 ): AsyncGenerator<StoredDeadLetter[]> {
   const { session, server } = context;
   const rising = order === 'asc';
+  const resumes =
+    after !== undefined &&
+    (rising ? compareInstants(after.arrival, from) >= 0 : compareInstants(after.arrival, to) < 0);
+  const low = resumes && rising ? after : { arrival: from, id: LOWEST_ID };
+  const high = resumes && !rising ? after : { arrival: to, id: LOWEST_ID };
   const query =
-    `SELECT ts, nanos, id, topic, payload, reason FROM ${session.table('dead_letters')} ` +
-    'WHERE bucket = ?' +
-    (after ? ` AND (ts, nanos, id) ${rising ? '>' : '<'} (?, ?, ?)` : '') +
+    `SELECT ${COLUMNS} FROM ${session.table('dead_letters')} WHERE bucket = ? ` +
+    'AND (ts, nanos, id) > (?, ?, ?) AND (ts, nanos, id) < (?, ?, ?)' +
     (rising ? '' : ' ORDER BY ts DESC, nanos DESC, id DESC') +
     server.bypassCache;
-  const bound = after ? [int64(after.arrival.ms), after.arrival.nanos, after.id] : [];
-  const firstMs = after && rising ? after.arrival.ms : -TIME_MS_MAX;
-  const lastMs = after && !rising ? after.arrival.ms : TIME_MS_MAX;
-  for await (const bucket of bucketsOf(context, DEAD_LETTERS_ID, firstMs, lastMs, order)) {
-    for await (const rows of session.pages(query, [int64(bucket), ...bound], LETTERS_PER_PAGE)) {
+  const bounds = [low, high].flatMap((key) => keyParams(context, key).slice(1));
+  const buckets = bucketsOf(context, DEAD_LETTERS_ID, low.arrival.ms, high.arrival.ms, order);
+  for await (const bucket of buckets) {
+    for await (const rows of session.pages(query, [int64(bucket), ...bounds], LETTERS_PER_PAGE)) {
       yield rows.map(toDeadLetter);
     }
+  }
+}
+
+/** Pages, of which any may be empty. With `ids` they come oldest first, whatever the order asked. */
+export async function* readDeadLetters(
+  context: StoreContext,
+  query: DeadLetterQuery,
+): AsyncGenerator<StoredDeadLetter[]> {
+  const { ids, topic, range = ALL_TIME } = query;
+  const reason = query.reason?.toLowerCase() ?? '';
+  const isSelected = (letter: StoredDeadLetter): boolean =>
+    compareInstants(letter.arrival, range.from) >= 0 &&
+    compareInstants(letter.arrival, range.to) < 0 &&
+    letter.reason.toLowerCase().includes(reason) &&
+    (topic?.matches(letter.topic.split('/')) ?? true);
+  const pages = ids ? readByIds(context, [...new Set(ids)].sort()) : readRange(context, query);
+  for await (const page of pages) yield page.filter(isSelected);
+}
+
+/** What the store offers for dealing with letters, besides listing them. */
+export class DeadLetterTable {
+  readonly #context: StoreContext;
+
+  constructor(context: StoreContext) {
+    this.#context = context;
+  }
+
+  /** Oldest first, and none that arrive meanwhile, so that it ends however fast they come. */
+  async *present(selection: DeadLetterSelection): AsyncGenerator<StoredDeadLetter[]> {
+    const { range = ALL_TIME } = selection;
+    for await (const [newest] of readRange(this.#context, { order: 'desc', range })) {
+      if (newest === undefined) continue;
+      const to = { ms: newest.arrival.ms, nanos: newest.arrival.nanos + 1 };
+      const query = { ...selection, order: 'asc', range: { ...range, to } } as const;
+      return yield* readDeadLetters(this.#context, query);
+    }
+  }
+
+  async remove(keys: readonly DeadLetterKey[]): Promise<void> {
+    const { session } = this.#context;
+    const query = `DELETE FROM ${session.table('dead_letters')} ${WHERE_KEY}`;
+    for (let at = 0; at < keys.length; at += DELETES_PER_BATCH) {
+      const some = keys.slice(at, at + DELETES_PER_BATCH);
+      await session.write(some.map((key) => ({ query, params: keyParams(this.#context, key) })));
+    }
+  }
+
+  /** Gives the number of letters. */
+  async removeSelected(selection: DeadLetterSelection): Promise<number> {
+    const keys: DeadLetterKey[] = [];
+    let count = 0;
+    for await (const page of this.present(selection)) {
+      count += page.length;
+      keys.push(...page.map(({ arrival, id }) => ({ arrival, id })));
+      if (keys.length >= DELETES_PER_BATCH) await this.remove(keys.splice(0));
+    }
+    await this.remove(keys);
+    return count;
+  }
+
+  /** The condition keeps a letter that has just been removed from coming back as a bare reason. */
+  async changeReasons(letters: readonly (DeadLetterKey & { reason: string })[]): Promise<void> {
+    const { session, server } = this.#context;
+    const query = `UPDATE ${session.table('dead_letters')} SET reason = ? ${WHERE_KEY} IF EXISTS`;
+    // On a cluster, conditional writes to one partition only get in each other's way.
+    await concurrently(letters, server.isEngine ? DELETES_PER_BATCH : 1, async (letter) => {
+      const params = [letter.reason, ...keyParams(this.#context, letter)];
+      await session.execute(query, params, WRITE_OPTIONS);
+    });
   }
 }

@@ -7,6 +7,8 @@
 import { CLOCK_MARK_COLUMNS } from './clock-mark.ts';
 import { StoreSetupError } from './errors.ts';
 import { KIND_LABELS } from './kinds.ts';
+import { MAPPINGS_COLUMNS } from './mappings.ts';
+import { MQTT_SESSIONS_COLUMNS } from './mqtt-sessions.ts';
 import { NOTES_COLUMNS } from './notes.ts';
 import type { Server } from './server.ts';
 import { isInvalidRequest, WRITE_OPTIONS, type Session } from './session.ts';
@@ -69,6 +71,8 @@ const createTables: Migration = (session, server) => {
     ),
     table('format_notes', NOTES_COLUMNS, ...small),
     table('clock_marks', CLOCK_MARK_COLUMNS, ...small),
+    table('mappings', MAPPINGS_COLUMNS, ...small),
+    table('mqtt_sessions', MQTT_SESSIONS_COLUMNS, ...small),
     table(
       'dead_letters',
       `bucket bigint, ts timestamp, nanos int, id uuid, topic text, payload blob, reason text,

@@ -10,13 +10,16 @@ import * as catalogue from './catalogue.ts';
 import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
 import { keepCurrent, openContext, type StoreContext } from './context.ts';
 import { DeadLetterCap } from './dead-letter-cap.ts';
-import { readDeadLetters, type DeadLetterQuery, type StoredDeadLetter } from './dead-letters.ts';
+import { DeadLetterTable, readDeadLetters } from './dead-letters.ts';
+import type { DeadLetterQuery, StoredDeadLetter } from './dead-letters.ts';
 import { deleteReadings } from './delete-readings.ts';
 import { readEngineMetrics } from './engine-metrics.ts';
 import { StoreSetupError, StoreUnavailableError } from './errors.ts';
 import type { Health } from './health.ts';
 import { typeOfValue } from './kinds.ts';
 import { mend, type Mending } from './mend.ts';
+import { MappingTable } from './mappings.ts';
+import { MqttSessionTable } from './mqtt-sessions.ts';
 import { PackedReadPath } from './packed/read.ts';
 import { PackedWritePath } from './packed/write.ts';
 import type { Reading, ReadingPage } from './paths.ts';
@@ -73,6 +76,9 @@ class Store {
   readonly retention: Retention;
   readonly health: Health;
   readonly deadLetterCap: DeadLetterCap;
+  readonly deadLetterTable: DeadLetterTable;
+  readonly mappings: MappingTable;
+  readonly mqttSessions: MqttSessionTable;
   readonly #context: StoreContext;
   readonly #options: StoreOptions;
   readonly #stopPolling: () => void;
@@ -82,6 +88,9 @@ class Store {
 
   constructor(context: StoreContext, path: PathName, options: StoreOptions) {
     this.path = path;
+    this.deadLetterTable = new DeadLetterTable(context);
+    this.mappings = new MappingTable(context.session);
+    this.mqttSessions = new MqttSessionTable(context.session);
     this.#context = context;
     this.#options = options;
     this.retention = context.retention;

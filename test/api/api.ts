@@ -2,6 +2,7 @@
 import { Registry } from 'prom-client';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { buildApp } from '../../api/app.ts';
+import { MappingKeeper } from '../../ingest/mappings/keeper.ts';
 import { createPipeline } from '../../ingest/pipeline.ts';
 import { createLogger } from '../../services/log.ts';
 import type { Store } from '../../services/store/store.ts';
@@ -12,7 +13,9 @@ export const API_TARGETS = [ENGINE_PACKED, ...CLUSTERS];
 export async function startApi(store: Store, timezone?: string) {
   const shared = { registry: new Registry(), logger: createLogger('silent'), timezone };
   const pipeline = createPipeline({ ...shared, writer: await store.openWriter() });
-  const app = buildApp({ ...shared, store, ingestion: pipeline, version: '1.2.3' });
+  const mappings = await MappingKeeper.open({ ...shared, store, pipeline });
+  const app = buildApp({ ...shared, store, ingestion: pipeline, mappings, version: '1.2.3' });
+  app.addHook('onClose', async () => mappings.close());
   await app.ready();
 
   const get = (route, query = {}) => app.inject(`/api/v1/${route}?${new URLSearchParams(query)}`);

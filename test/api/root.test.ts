@@ -39,6 +39,8 @@ describe.each(API_TARGETS)('the routes at the root on $name', (target) => {
       'ignored',
       'dead-letters',
     ];
+    routes.push('dead-letters/replay', 'dead-letters/{id}');
+    routes.push('mappings', 'mappings/{id}', 'mappings/preview');
     expect(Object.keys(paths)).toEqual([
       ...routes.map((r) => `/api/v1/${r}`),
       '/write',

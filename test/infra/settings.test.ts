@@ -13,6 +13,9 @@ const EVERY_SETTING = {
   HOST: '0.0.0.0',
   HTTP_PORT: '80',
   MQTT_PORT: '0',
+  MQTT_URL: 'mqtt://broker',
+  MQTT_TOPICS: 'plant/#',
+  INGEST_HTTP_PORT: '8081',
   CQL_PORT: ' 9043 ',
   CQL_LISTEN: '::1',
   ENGINE_METRICS_PORT: '9180',
@@ -57,6 +60,8 @@ describe('loadSettings', () => {
       host: '0.0.0.0',
       httpPort: 80,
       mqttPort: 0,
+      outside: { brokers: [expect.objectContaining({ host: 'broker' })], topics: ['plant/#'] },
+      ingestHttpPort: 8081,
       cqlPort: 9043,
       cqlListen: '::1',
       engineMetricsPort: 9180,
@@ -126,7 +131,7 @@ describe('loadSettings', () => {
   });
 
   test.each([
-    ...['MQTT_URL', 'MQTT_TOPICS', 'REDIS_URL', 'ROLLUP_RETENTION', 'AUTH'],
+    ...['REDIS_URL', 'ROLLUP_RETENTION', 'AUTH'],
     ...['ADMIN_TOKEN', 'MQTT_ANONYMOUS', 'SYNC_URL', 'SYNC_TOKEN', 'SITE'],
   ])('refuses %s rather than ignore it', (name) => {
     expect(() => load({ [name]: 'on' })).toThrow(

@@ -1,5 +1,6 @@
 /** Tidewell follows its own advisor. The engine outlives it here, so that stops are judged too. */
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { useMappingRoutes } from '../mappings/every-route.ts';
 import { publishAll } from '../support/clients.ts';
 import { startEngine } from '../support/engine.ts';
 import { startForTest } from '../support/instance.ts';
@@ -52,6 +53,7 @@ async function useEveryRoute({ httpUrl }: Tidewell): Promise<void> {
   const range = 'from=now-9d&to=now-8d';
   const deleted = await fetch(`${httpUrl}/api/v1/readings?${OVEN}&${range}`, { method: 'DELETE' });
   expect(deleted.status).toBe(204);
+  for (const path of await useMappingRoutes(httpUrl)) used.add(path);
   for (const path of ['/healthz', '/readyz', '/metrics']) await get(path);
   const { paths } = JSON.parse(await get('/openapi.json'));
   expect(Object.keys(paths).filter((path) => !used.has(path))).toEqual([]);

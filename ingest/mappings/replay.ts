@@ -1,0 +1,96 @@
+/**
+ * Reads dead letters again, some at a time. A letter goes only after its readings are on disk, and
+ * they get the same times at every try, so a crash or a second replay loses and doubles nothing.
+ */
+import { MESSAGE_BYTES_MAX, type IngestOutcome } from '../../services/ingestion.ts';
+import type { ReplayReport } from '../../services/mappings.ts';
+import type { DeadLetterSelection, DeadLetterTable } from '../../services/store/dead-letters.ts';
+import { StoreUnavailableError, type StoredDeadLetter } from '../../services/store/store.ts';
+import { finishesWithin } from '../../services/waiting.ts';
+import type { Pipeline } from '../pipeline.ts';
+
+/** A round is one commit, and small enough to leave the queue to live messages. */
+const ROUND_LETTERS_MAX = 512;
+const ROUND_BYTES_MAX = 1024 * 1024;
+const ROUND_MS_MAX = 30_000;
+
+async function* inRounds(pages: AsyncIterable<StoredDeadLetter[]>) {
+  let round: StoredDeadLetter[] = [];
+  let bytes = 0;
+  for await (const page of pages) {
+    for (const letter of page) {
+      round.push(letter);
+      bytes += letter.payload.length + letter.topic.length;
+      if (round.length < ROUND_LETTERS_MAX && bytes < ROUND_BYTES_MAX) continue;
+      yield round;
+      round = [];
+      bytes = 0;
+    }
+  }
+  yield round;
+}
+
+function replayOne(pipeline: Pipeline, letter: StoredDeadLetter): Promise<IngestOutcome> {
+  const { topic, payload, arrival, reason } = letter;
+  // Only its start was kept, and its reason says how long it was.
+  if (payload.length > MESSAGE_BYTES_MAX) return Promise.resolve({ status: 'unreadable', reason });
+  return pipeline.replay(topic, payload, arrival);
+}
+
+/** Returns the letters for which the queue had no room. */
+async function replayRound(
+  table: DeadLetterTable,
+  pipeline: Pipeline,
+  letters: readonly StoredDeadLetter[],
+  report: ReplayReport,
+): Promise<StoredDeadLetter[]> {
+  const replaying = (async () => {
+    const { commits } = pipeline;
+    if (commits.full) await new Promise<void>((resume) => commits.waitForRoom(resume));
+    return Promise.all(letters.map((letter) => replayOne(pipeline, letter)));
+  })();
+  if (!(await finishesWithin(ROUND_MS_MAX, replaying))) {
+    throw new StoreUnavailableError(
+      `the store has confirmed nothing in ${ROUND_MS_MAX / 1000} seconds; ` +
+        `${report.stored + report.ignored} letters were replayed, and the rest are still there`,
+    );
+  }
+  const done: StoredDeadLetter[] = [];
+  const reworded: StoredDeadLetter[] = [];
+  const postponed: StoredDeadLetter[] = [];
+  for (const [at, outcome] of (await replaying).entries()) {
+    const letter = letters[at]!;
+    if (outcome.status === 'stored') {
+      done.push(letter);
+      report[outcome.readings > 0 ? 'stored' : 'ignored']++;
+      report.readings += outcome.readings;
+    } else if (outcome.status === 'unreadable') {
+      report.failed++;
+      if (outcome.reason !== letter.reason) reworded.push({ ...letter, reason: outcome.reason });
+    } else postponed.push(letter);
+  }
+  await table.remove(done);
+  await table.changeReasons(reworded);
+  // It is HTTP requests, and not the queue, that may be using up the room.
+  if (postponed.length > 0) await finishesWithin(ROUND_MS_MAX, pipeline.drain());
+  return postponed;
+}
+
+/** Stops between two rounds once `signal` aborts. */
+export async function replayDeadLetters(
+  table: DeadLetterTable,
+  pipeline: Pipeline,
+  selection: DeadLetterSelection,
+  signal: AbortSignal,
+): Promise<ReplayReport> {
+  const report = { stored: 0, readings: 0, ignored: 0, failed: 0 };
+  for await (let round of inRounds(table.present(selection))) {
+    while (round.length > 0) {
+      if (signal.aborted) return report;
+      round = await replayRound(table, pipeline, round, report);
+      // A round that writes nothing must not keep the event loop from what would make room.
+      await new Promise(setImmediate);
+    }
+  }
+  return report;
+}
