@@ -13,7 +13,7 @@
  * so that a new reading is never taken for an older one.
  */
 import { randomInt } from 'node:crypto';
-import type { ClockMark } from '../services/store/clock-mark.ts';
+import { HOST_TIME_MS_MIN, type ClockMark } from '../services/store/clock-mark.ts';
 import type { Writer } from '../services/store/writer.ts';
 
 const COUNTS = 1000;
@@ -24,8 +24,6 @@ const ERAS = 10;
 const TRIM_MS_MAX = 3_600_000;
 /** A longer gap since the last run may have been a leap. */
 const PAUSE_MS_MAX = 7 * 86_400_000;
-/** A clock that shows less was never set. */
-const HOST_TIME_MS_MIN = Date.UTC(2020, 0, 1);
 /** Workers' clocks differ a little, and so do a clock and its own reading after NTP has trimmed it. */
 const BEHIND_TOLERANCE_MS = 1000;
 const DEVICE_TIME_MS_MIN = Date.UTC(2000, 0, 1);

@@ -20,6 +20,9 @@ export interface ClockMark {
   relivedUntilMs: number;
 }
 
+/** A clock that shows less was never set. */
+export const HOST_TIME_MS_MIN = Date.UTC(2020, 0, 1);
+
 export const CLOCK_MARK_COLUMNS = `shelf int, host text, arrival timestamp, high_water timestamp,
   leap_ms bigint, relived_until timestamp, PRIMARY KEY (shelf, host)`;
 
@@ -66,6 +69,14 @@ export class ClockMarks {
   }
 
   async load(): Promise<void> {
+    await this.#read();
+    const { server, clock } = this.#context;
+    if (server.isEngine || Date.now() >= HOST_TIME_MS_MIN) return;
+    // Times from 1970 would be too old for the cluster's retention as soon as they were given.
+    this.mark.arrivalMs = Math.max(this.mark.arrivalMs, clock.nowMs);
+  }
+
+  async #read(): Promise<void> {
     const { session } = this.#context;
     const query =
       'SELECT arrival, high_water, leap_ms, relived_until ' +
