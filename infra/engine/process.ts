@@ -57,6 +57,9 @@ function explainFailedStart(options: EngineOptions, code: number | null, cause: 
   if (code !== null && code < 0) {
     return `cannot run the engine (${cause}): build it with "npm run build"`;
   }
+  if (cause.includes(' is damaged at offset ')) {
+    return `the engine could not start (${cause}): check the folder with "tidewell verify", then restore a backup or add --repair`;
+  }
   return `the engine could not start (${cause}): check the disk and the files in ${options.folder}, or set TIDEWELL_DATA_DIR to another folder`;
 }
 
