@@ -1,0 +1,67 @@
+/** How a command calls the HTTP API of the instance that the settings describe. */
+import { request, type IncomingMessage } from 'node:http';
+import type { Readable } from 'node:stream';
+import { text } from 'node:stream/consumers';
+import type { Settings } from '../services/settings.ts';
+import { addressOf, listenersOf, seenLocally } from './ports.ts';
+
+type Query = Readonly<Record<string, string | undefined>>;
+
+export interface Upload {
+  readonly body: Readable;
+  readonly bytes: number | undefined;
+}
+
+/** The instance has answered, and this is the cause that it gave. */
+export class RefusedError extends Error {}
+
+async function refusal(reply: IncomingMessage, address: string): Promise<RefusedError> {
+  const body = await text(reply);
+  if (reply.headers['content-type']?.startsWith('application/problem+json')) {
+    return new RefusedError((JSON.parse(body) as { detail: string }).detail);
+  }
+  return new RefusedError(
+    `${address} answers with status ${reply.statusCode}, and is not Tidewell's API: check TIDEWELL_HTTP_PORT`,
+  );
+}
+
+export class ApiClient {
+  readonly #address: string;
+  readonly #signal: AbortSignal;
+
+  constructor(settings: Settings, signal: AbortSignal) {
+    this.#address = addressOf(seenLocally(listenersOf(settings).http));
+    this.#signal = signal;
+  }
+
+  /** A GET, or with an upload a POST. Resolves at the head of a successful reply. */
+  async open(route: string, query: Query = {}, upload?: Upload): Promise<IncomingMessage> {
+    const url = new URL(`http://${this.#address}/api/v1/${route}`);
+    for (const [name, value] of Object.entries(query)) {
+      if (value !== undefined) url.searchParams.set(name, value);
+    }
+    const headers = upload?.bytes === undefined ? {} : { 'content-length': upload.bytes };
+    const call = request(url, { method: upload ? 'POST' : 'GET', headers, signal: this.#signal });
+    const reply = await new Promise<IncomingMessage>((resolve, reject) => {
+      call.on('response', resolve).on('error', (error) => reject(this.#explained(error)));
+      if (upload) upload.body.on('error', reject).pipe(call);
+      else call.end();
+    }).finally(() => upload?.body.destroy());
+    if (reply.statusCode! < 300) return reply;
+    throw await refusal(reply, this.#address).finally(() => call.destroy());
+  }
+
+  async json<T>(route: string, query?: Query, upload?: Upload): Promise<T> {
+    return JSON.parse(await text(await this.open(route, query, upload))) as T;
+  }
+
+  #explained(cause: NodeJS.ErrnoException): Error {
+    if (this.#signal.aborted) return this.#signal.reason as Error;
+    return new Error(
+      cause.code === 'ECONNREFUSED'
+        ? `no Tidewell answers on ${this.#address}: run "tidewell start" first, or set TIDEWELL_HTTP_PORT`
+        : `lost the connection to ${this.#address} (${cause.message}): see the instance's log`,
+      { cause },
+    );
+  }
+}

@@ -1,0 +1,96 @@
+/**
+ * Takes uploads, and is the handler of the jobs that import them. The code that reads files is loaded
+ * with the first one.
+ */
+import { randomUUID } from 'node:crypto';
+import { hostname } from 'node:os';
+import { PREVIEW_BYTES_MAX } from '../../services/imports.ts';
+import type { ImportInput, ImportJob, ImportOptions } from '../../services/imports.ts';
+import type { ImportPreview, ImportReport, Imports } from '../../services/imports.ts';
+import { HopelessError, isFinished } from '../../services/jobs/job.ts';
+import type { Attempt, JobHandler, JobQueue } from '../../services/jobs/job.ts';
+import type { Logger } from '../../services/log.ts';
+import type { ImportContext } from './import-file.ts';
+import { TOUCH_INTERVAL_MS } from './spool.ts';
+
+const loadReaders = () => import('./import-file.ts');
+
+export class Importer implements Imports, JobHandler<ImportInput, ImportReport> {
+  readonly kind = 'import';
+  readonly attemptsMax = 8;
+  readonly #context: ImportContext;
+  readonly #queue: JobQueue;
+  readonly #tending: NodeJS.Timeout;
+
+  constructor(context: ImportContext, queue: JobQueue, logger: Logger) {
+    this.#context = context;
+    this.#queue = queue;
+    const isNeeded = async (id: string): Promise<boolean> => {
+      const job = await this.find(id);
+      return job !== undefined && !isFinished(job);
+    };
+    const tend = (): void =>
+      void context.spool.tend(isNeeded).catch((err: unknown) => {
+        logger.debug({ err }, 'could not look for abandoned uploads');
+      });
+    this.#tending = setInterval(tend, TOUCH_INTERVAL_MS).unref();
+    tend();
+  }
+
+  close(): void {
+    clearInterval(this.#tending);
+  }
+
+  async submit(
+    file: AsyncIterable<Buffer>,
+    options: ImportOptions,
+    size?: number,
+  ): Promise<string> {
+    const { spool } = this.#context;
+    const { checkOptions, requireDevice } = await loadReaders();
+    checkOptions(options);
+    const id = randomUUID();
+    const bytes = await spool.write(id, file, size);
+    try {
+      await requireDevice(spool.pathOf(id), options);
+      await this.#queue.add(this.kind, id, { options, bytes, host: hostname() });
+    } catch (error) {
+      await spool.remove(id);
+      throw error;
+    }
+    return id;
+  }
+
+  find(id: string): Promise<ImportJob | undefined> {
+    return this.#queue.find(this.kind, id) as Promise<ImportJob | undefined>;
+  }
+
+  async preview(file: AsyncIterable<Buffer>, options: ImportOptions): Promise<ImportPreview> {
+    const { checkOptions, previewFile } = await loadReaders();
+    checkOptions(options);
+    const chunks: Buffer[] = [];
+    let bytes = 0;
+    for await (const chunk of file) {
+      chunks.push(chunk);
+      if ((bytes += chunk.length) > PREVIEW_BYTES_MAX) break;
+    }
+    return previewFile(this.#context, Buffer.concat(chunks), bytes > PREVIEW_BYTES_MAX, options);
+  }
+
+  async run(job: ImportJob, attempt: Attempt<ImportReport>): Promise<ImportReport> {
+    if ((await this.#context.spool.take(job.id)) === 'missing') {
+      throw new HopelessError('the upload is no longer in the data folder; import the file again');
+    }
+    return (await loadReaders()).importFile(this.#context, job, attempt);
+  }
+
+  /** A job whose upload is lost is claimed too, so that it is seen to fail. */
+  async claim({ id, input }: ImportJob): Promise<boolean> {
+    const upload = await this.#context.spool.take(id);
+    return upload === 'taken' || (upload === 'missing' && input.host === hostname());
+  }
+
+  release({ id }: ImportJob): Promise<void> {
+    return this.#context.spool.remove(id);
+  }
+}

@@ -1,0 +1,216 @@
+/**
+ * Finds the table in the start of a file: its separator, the header among titles and unit rows, and
+ * the first rows of data.
+ */
+import { DOWNLOAD_COLUMNS, EXPORT_COLUMNS } from '../../../services/export-columns.ts';
+import { FileError } from '../../../services/imports.ts';
+import { splitHead, type TextRecord } from '../text/splitter.ts';
+import { isDate, isTimeNumber, type TimeFormat } from '../time/time-format.ts';
+import { isTimeName, looksLikeUnit, timeRank, trimmed } from './names.ts';
+
+/** The comma comes last, and so loses a tie, because it may be a decimal mark. */
+const SEPARATORS = ['\t', ';', '|', ','];
+const SAMPLE_CELLS_MAX = 20_000;
+const SAMPLE_ROWS_MIN = 16;
+const SAMPLE_ROWS_MAX = 400;
+/** So many lines above the header, such as "Start, 2024-01-01", may look like data. */
+const FALSE_ROWS_MAX = 20;
+const TIME_NAME_POINTS = 2;
+const NUMBER = /^[+\-−]?(?:\d+(?:[.,]\d*)*|[.,]\d+)(?:e[+-]?\d+)?$/i;
+export const ANNOTATION = /^#(?:group|datatype|default)$/;
+
+interface Line {
+  readonly record: TextRecord;
+  /** Trimmed. */
+  readonly cells: string[];
+}
+
+export interface Header {
+  readonly separator: string;
+  /** Undefined if the file has none. */
+  readonly record: TextRecord | undefined;
+  /** One for each column; empty where the file gives none. */
+  readonly names: readonly string[];
+  readonly units: readonly string[];
+  /** The rows above the data, other than the header. */
+  readonly preamble: readonly (readonly string[])[];
+  readonly firstDataLine: number;
+  /** The first rows of data, trimmed. */
+  readonly sample: readonly (readonly string[])[];
+}
+
+function linesOf(text: string, isWhole: boolean, separator: string): Line[] {
+  const lines: Line[] = [];
+  let count = 0;
+  for (const record of splitHead(text, isWhole, separator)) {
+    const cells = record.cells.map(trimmed);
+    if (record.fault === undefined && cells.some(Boolean)) lines.push({ record, cells });
+    count += cells.length;
+    if (lines.length >= (count > SAMPLE_CELLS_MAX ? SAMPLE_ROWS_MIN : SAMPLE_ROWS_MAX)) break;
+  }
+  return lines;
+}
+
+const isNumber = (cell: string): boolean => NUMBER.test(cell);
+const countOf = <T>(items: readonly T[], test: (item: T, at: number) => unknown): number =>
+  items.filter(test).length;
+
+/** The right separator cuts out the most numbers and dates. */
+function findSeparator(text: string, isWhole: boolean): string {
+  const [, declared] = /^"?sep=(.)"?[,;\t]*[\r\n]/.exec(text) ?? [];
+  if (declared) return declared;
+  const scores = SEPARATORS.map((separator) => {
+    let score = 0;
+    for (const { cells } of linesOf(text, isWhole, separator).slice(-2 * SAMPLE_ROWS_MIN)) {
+      // A little for each row that it cuts at all, which decides in a table of text.
+      if (cells.length > 1) score += 0.01 + countOf(cells, isNumber) + 4 * countOf(cells, isDate);
+    }
+    return score;
+  });
+  const best = Math.max(...scores);
+  if (best > 0) return SEPARATORS[scores.indexOf(best)]!;
+  throw new FileError(
+    'the file is not NDJSON or line protocol, and its lines have no comma, semicolon, tab or | ' +
+      'between a time and a value',
+  );
+}
+
+/** Gives the test for a row of data: one with a time, or failing that a number, where most have one. */
+function findDataTest(lines: readonly Line[], format?: TimeFormat): (line: Line) => boolean {
+  const isWritten = (cell: string): boolean =>
+    isDate(cell) || (!isNumber(cell) && format?.read(cell) !== undefined);
+  const columns = [isWritten, isTimeNumber, isNumber].map((test) => {
+    const counts: number[] = [];
+    for (const { cells } of lines) {
+      cells.forEach((cell, at) => (counts[at] = (counts[at] ?? 0) + Number(test(cell))));
+    }
+    const count = counts.reduce((most, count) => Math.max(most, count), 0);
+    const at = counts.indexOf(count);
+    const firstRow = lines.findIndex(({ cells }) => test(cells[at] ?? ''));
+    const isNamed =
+      count > 0 && lines.slice(0, firstRow).some(({ cells }) => timeRank(cells[at] ?? '') === 2);
+    return { test, count, at, isNamed };
+  });
+  const most = Math.max(...columns.map(({ count }) => count));
+  const { test, at } =
+    columns.find(({ count, isNamed }) => isNamed || count > most / 2) ?? columns[0]!;
+  return ({ cells }) => test(cells[at] ?? '');
+}
+
+function commonestWidth(rows: readonly (readonly string[])[]): number {
+  const counts = new Map<number, number>();
+  for (const { length } of rows) counts.set(length, (counts.get(length) ?? 0) + 1);
+  return [...counts].sort((a, b) => b[1] - a[1])[0]![0];
+}
+
+/** What the rows of data have in each column. */
+class Body {
+  readonly width: number;
+  readonly filled: boolean[];
+  readonly timeColumns: number[];
+
+  constructor(rows: readonly (readonly string[])[]) {
+    this.width = commonestWidth(rows);
+    const columns = Array.from({ length: this.width }, (_, at) => at);
+    this.filled = columns.map((at) => rows.some((row) => row[at]));
+    const isTime = (cell = ''): boolean => isDate(cell) || isTimeNumber(cell);
+    const last = rows.slice(-SAMPLE_ROWS_MIN);
+    this.timeColumns = columns.filter(
+      (at) => countOf(last, (row) => isTime(row[at])) > last.length / 2,
+    );
+  }
+
+  /** Whether the header lacks a name for a first column of row numbers, as R writes it. */
+  isShort(cells: readonly string[]): boolean {
+    if (cells.length !== this.width - 1) return false;
+    const [at] = this.timeColumns;
+    if (at === undefined) return this.filled.at(-1)!;
+    const [before, above] = [isTimeName(cells[at - 1]), isTimeName(cells[at])];
+    return before === above ? at > 0 && this.filled.at(-1)! : before;
+  }
+
+  aligned(cells: readonly string[]): readonly string[] {
+    return this.isShort(cells) ? ['', ...cells] : cells;
+  }
+
+  namesTime(cells: readonly string[]): boolean {
+    const names = this.aligned(cells);
+    return names.length > 1 && this.timeColumns.some((at) => isTimeName(names[at]));
+  }
+
+  /** How well the cells would do as names. Units, numbers and repeated group names do badly. */
+  score(cells: readonly string[]): number {
+    if (ANNOTATION.test(cells[0]!) || (cells[0] && countOf(cells, Boolean) === 1)) return 0;
+    const names = [...new Set(this.aligned(cells).filter((cell, at) => cell && this.filled[at]))];
+    const poor = countOf(names, (name) => isNumber(name) || looksLikeUnit(name));
+    return names.length - 0.75 * poor + (this.namesTime(cells) ? TIME_NAME_POINTS : 0);
+  }
+}
+
+/** The index of the header among the lines, or -1. */
+function findHeader(lines: readonly Line[], isData: readonly boolean[], body: Body): number {
+  // Campbell Scientific's loggers say what they are, and their header is always next.
+  if (lines[0]!.cells[0] === 'TOA5') return 1;
+  let [best, bestScore, dataRows] = [-1, 0, 0];
+  for (const [at, { cells }] of lines.slice(0, isData.lastIndexOf(true)).entries()) {
+    if (isData[at]) {
+      if (++dataRows > FALSE_ROWS_MAX || (best >= 0 && body.namesTime(lines[best]!.cells))) break;
+      continue;
+    }
+    // Below what looks like data, only a sure header is more than a broken row.
+    const score = dataRows === 0 || body.namesTime(cells) ? body.score(cells) : 0;
+    const isUnitRow = at === best + 1 && countOf(cells, looksLikeUnit) > 0;
+    if (score > bestScore || (score === bestScore && score > 0 && !isUnitRow)) {
+      [best, bestScore] = [at, score];
+    }
+  }
+  return best;
+}
+
+/** The table of a file that Tidewell wrote, whose text values could pass for anything. */
+export function findOwnTable(text: string, isWhole: boolean): Header | undefined {
+  const [first] = text.split(/[\r\n]/, 1);
+  const names = [EXPORT_COLUMNS, DOWNLOAD_COLUMNS].find((names) => names.join() === first);
+  if (!names) return undefined;
+  const [header, ...rows] = linesOf(text, isWhole, ',');
+  if (rows.length === 0) throw new FileError('the file has a header, but no rows');
+  const sample = rows.map(({ cells }) => cells);
+  const { record } = header!;
+  return { separator: ',', record, names, units: [], preamble: [], firstDataLine: 2, sample };
+}
+
+export function findTable(text: string, isWhole: boolean, format?: TimeFormat): Header {
+  const separator = findSeparator(text, isWhole);
+  const lines = linesOf(text, isWhole, separator);
+  const isData = lines.map(findDataTest(lines, format));
+  if (!isData.includes(true)) {
+    throw new FileError(
+      `the file has no row with a date or a number${isWhole ? '' : ' near its start'}`,
+    );
+  }
+  const rowsAfter = (start: number) =>
+    lines.filter((_, at) => at > start && isData[at]).map(({ cells }) => cells);
+  const at = findHeader(lines, isData, new Body(rowsAfter(-1)));
+  const sample = rowsAfter(at);
+  if (sample.length === 0) throw new FileError('the file has a header, but no rows');
+  const body = new Body(sample);
+
+  // Rows without a number, between the header and the data, describe the columns.
+  const isAbove = ({ cells }: Line): boolean =>
+    !cells.some(isNumber) && !body.timeColumns.some((at) => /^\d/.test(cells[at] ?? ''));
+  const first = lines.findIndex((line, index) => index > at && (isData[index] || !isAbove(line)));
+  const header = lines[at];
+  const shift = header && body.isShort(header.cells) ? [''] : [];
+  return {
+    separator,
+    record: header?.record,
+    names: header ? [...shift, ...header.cells] : Array<string>(body.width).fill(''),
+    units: header && first > at + 1 ? [...shift, ...lines[at + 1]!.cells] : [],
+    preamble: lines
+      .slice(0, first)
+      .filter((line) => line !== header)
+      .map(({ cells }) => cells),
+    firstDataLine: lines[first]!.record.line,
+    sample,
+  };
+}
