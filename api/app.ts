@@ -13,7 +13,9 @@ import { measureRequests } from './request-metrics.ts';
 import { deadLetters } from './routes/dead-letters.ts';
 import { deleteReadings } from './routes/delete-readings.ts';
 import { devices } from './routes/devices.ts';
+import { exportReadings } from './routes/export.ts';
 import { ignored } from './routes/ignored.ts';
+import { imports } from './routes/imports.ts';
 import { ingest } from './routes/ingest.ts';
 import { latest } from './routes/latest.ts';
 import { influxHandshake, lineProtocol } from './routes/line-protocol.ts';
@@ -21,6 +23,7 @@ import { mappings } from './routes/mappings.ts';
 import { operations } from './routes/operations.ts';
 import { readings } from './routes/readings.ts';
 import { sensors } from './routes/sensors.ts';
+import { isLongUpload } from './uploads.ts';
 import { writing } from './write-guard.ts';
 
 export interface AppOptions extends ApiContext {
@@ -42,6 +45,8 @@ const RESOURCES = [
   ignored,
   deadLetters,
   mappings,
+  imports,
+  exportReadings,
 ];
 const METHODS = ['GET', 'POST', 'PUT', 'DELETE'] as const;
 /** For a client to send its whole request. A download may take as long as it likes. */
@@ -69,7 +74,9 @@ export function buildApp(options: AppOptions): FastifyInstance {
     ajv: { customOptions: { removeAdditional: false, strictNumbers: false } },
     schemaErrorFormatter: validationProblem,
     frameworkErrors: sendProblem,
-    clientErrorHandler: refuseConnection,
+    clientErrorHandler(error, socket) {
+      if (!isLongUpload(error, socket)) refuseConnection(error, socket);
+    },
     // The store outlasts the API, so a request that is already here can still be served.
     return503OnClosing: false,
   });

@@ -1,6 +1,7 @@
 /** What each resource's plugin is given. */
 import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
 import type { Registry } from 'prom-client';
+import type { Imports } from '../services/imports.ts';
 import type { Ingestion } from '../services/ingestion.ts';
 import type { Mappings } from '../services/mappings.ts';
 import type { Store } from '../services/store/store.ts';
@@ -9,6 +10,7 @@ export interface ApiContext {
   readonly store: Store;
   readonly ingestion: Ingestion;
   readonly mappings: Mappings;
+  readonly imports: Imports;
   readonly registry: Registry;
   /** The IANA zone of times that carry none; UTC if unset. */
   readonly timezone?: string | undefined;

@@ -1,5 +1,6 @@
 /** Writes readings as JSON and as CSV, so that each value reads back as exactly what was stored. */
 import Type from 'typebox';
+import { guardedCell } from '../services/formula-guard.ts';
 import type { Value } from '../services/reading.ts';
 import type { ReadingPage } from '../services/store/store.ts';
 import { formatTime } from './format-time.ts';
@@ -39,15 +40,8 @@ function jsonValue(value: Value): string {
   return typeof value === 'string' ? JSON.stringify(value) : `${value}`;
 }
 
-// Apostrophes in front count too, so that taking one off always restores the text.
-const FORMULA_START = /^['\s]*[=+\-@]|^'*[\t\r]/;
-const SIGNED_DECIMAL = /^[+-]\d+(?:\.\d+)?$/;
-
-/** Text is always quoted, and gets an apostrophe where a spreadsheet would run it as a formula. */
-function csvValue(value: Value): string {
-  if (typeof value !== 'string') return jsonValue(value);
-  const guard = FORMULA_START.test(value) && !SIGNED_DECIMAL.test(value) ? "'" : '';
-  return `"${guard}${value.replaceAll('"', '""')}"`;
+export function csvValue(value: Value): string {
+  return typeof value === 'string' ? guardedCell(value) : jsonValue(value);
 }
 
 /** The members of a reading's JSON object, without the braces. */

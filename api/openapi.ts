@@ -13,6 +13,7 @@ const TAGS = [
   { name: 'Devices', description: 'Devices and sensors appear with their first reading.' },
   { name: 'Ingest', description: 'Messages in, and those that could not be read.' },
   { name: 'Mappings', description: 'How to read messages that no built-in rule fits.' },
+  { name: 'Files', description: 'Imports and exports.' },
   { name: 'Operations', description: 'For supervisors and Prometheus.' },
 ];
 

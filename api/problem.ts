@@ -23,11 +23,13 @@ export const PROBLEM_STATUS = {
   unknown_sensor: 404,
   unknown_mapping: 404,
   unknown_dead_letter: 404,
+  unknown_import: 404,
   method_not_allowed: 405,
   request_timeout: 408,
   mapping_conflict: 409,
   message_too_large: 413,
   unreadable_message: 422,
+  unreadable_file: 422,
   headers_too_large: 431,
   internal_error: 500,
   damaged_data: 500,
@@ -73,7 +75,7 @@ const STATUS_MEANINGS = {
   404: 'What the request names does not exist.',
   409: 'It conflicts with what exists.',
   413: 'The body is larger than the route takes.',
-  422: 'The message cannot be read. Nothing of it was stored.',
+  422: 'The message or file cannot be read. Nothing of it was stored.',
   503: 'The store is down, full or cannot keep up. Try again.',
 };
 

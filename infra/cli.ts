@@ -47,6 +47,17 @@ const COMMANDS = new Map(
       flags: 'own',
       load: async () => (await import('./commands/simulate.ts')).simulate,
     },
+    import: {
+      summary: 'Import a CSV, TSV, NDJSON or line-protocol FILE into the running instance',
+      operand: 'FILE',
+      flags: 'own',
+      load: async () => (await import('./commands/import.ts')).importFile,
+    },
+    export: {
+      summary: 'Write all readings of the running instance, or a selection',
+      flags: 'own',
+      load: async () => (await import('./commands/export.ts')).exportReadings,
+    },
     compact: {
       summary: "Flush and merge the running engine's files",
       flags: {},

@@ -83,8 +83,8 @@ export const PREVIEW_BYTES_MAX = 4 * 1024 * 1024;
 export interface ImportInput {
   readonly options: ImportOptions;
   readonly bytes: number;
-  /** The machine whose disk holds the upload. */
-  readonly host: string;
+  /** The machine and folder that hold the upload. */
+  readonly place: string;
 }
 
 export type ImportJob = Job<ImportInput, ImportReport>;

@@ -60,7 +60,8 @@ export function parseIsoTime(
   return { ms, nanos: fraction % 1e6 };
 }
 
-function startOfDayMs(year: number, month: number, day: number): number | undefined {
+/** Undefined if there is no such day. */
+export function startOfDayMs(year: number, month: number, day: number): number | undefined {
   const leap = year % 4 === 0 && (year % 100 !== 0 || year % 400 === 0);
   const days = month === 2 && leap ? 29 : (DAYS_IN_MONTH[month - 1] ?? 0);
   if (day < 1 || day > days) return undefined;
@@ -77,7 +78,8 @@ interface Period {
 
 const periodsByZone = new Map<string, readonly Period[]>();
 
-function periodsOf(timezone: string): readonly Period[] {
+/** Throws a `RangeError` for an unknown zone. */
+export function periodsOf(timezone: string): readonly Period[] {
   // Names match in any case, and one spelling of each keeps the cache as small as the zone list.
   const name = timezone.toLowerCase();
   let periods = periodsByZone.get(name);
@@ -94,7 +96,12 @@ function periodsOf(timezone: string): readonly Period[] {
   return periods;
 }
 
-function wallClockToUtcMs(wallMs: number, periods: readonly Period[], nearMs?: number): number {
+/** Treats skipped and repeated times as `parseIsoTime` does. */
+export function wallClockToUtcMs(
+  wallMs: number,
+  periods: readonly Period[],
+  nearMs?: number,
+): number {
   // Find the first period whose wall clock has not run out by then.
   let low = 0;
   for (let high = periods.length - 1; low < high;) {

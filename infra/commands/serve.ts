@@ -49,14 +49,19 @@ const DOORS = {
     const { settings, store, pipeline: ingestion, mappings, subscriber, registry, logger } = core;
     const { buildApp } = await import('../../api/app.ts');
     const { timezone } = settings;
+    const jobs = (await import('../jobs.ts')).startJobs(core);
     const app = buildApp({
+      imports: jobs.imports,
       ...{ store, ingestion, mappings, registry, logger, timezone, operationsOnly },
       outsideFaults: subscriber && (() => subscriber.faults),
       version: VERSION,
     });
     await listening(listener, app.listen({ host: listener.host, port: listener.port }));
     const { port } = app.server.address() as AddressInfo;
-    return { listener: { ...listener, port }, close: () => app.close() };
+    return {
+      listener: { ...listener, port },
+      close: async () => void (await Promise.all([app.close(), jobs.close()])),
+    };
   },
 
   async mqtt(listener: Listener, { pipeline, registry, logger }: Core): Promise<Door> {

@@ -3,7 +3,6 @@
  * with the first one.
  */
 import { randomUUID } from 'node:crypto';
-import { hostname } from 'node:os';
 import { PREVIEW_BYTES_MAX } from '../../services/imports.ts';
 import type { ImportInput, ImportJob, ImportOptions } from '../../services/imports.ts';
 import type { ImportPreview, ImportReport, Imports } from '../../services/imports.ts';
@@ -12,6 +11,9 @@ import type { Attempt, JobHandler, JobQueue } from '../../services/jobs/job.ts';
 import type { Logger } from '../../services/log.ts';
 import type { ImportContext } from './import-file.ts';
 import { TOUCH_INTERVAL_MS } from './spool.ts';
+
+/** An upload in another folder, or on another machine, is given up after so long without progress. */
+const LOST_AFTER_MS = 7 * 86_400_000;
 
 const loadReaders = () => import('./import-file.ts');
 
@@ -53,7 +55,7 @@ export class Importer implements Imports, JobHandler<ImportInput, ImportReport> 
     const bytes = await spool.write(id, file, size);
     try {
       await requireDevice(spool.pathOf(id), options);
-      await this.#queue.add(this.kind, id, { options, bytes, host: hostname() });
+      await this.#queue.add(this.kind, id, { options, bytes, place: spool.place });
     } catch (error) {
       await spool.remove(id);
       throw error;
@@ -85,9 +87,11 @@ export class Importer implements Imports, JobHandler<ImportInput, ImportReport> 
   }
 
   /** A job whose upload is lost is claimed too, so that it is seen to fail. */
-  async claim({ id, input }: ImportJob): Promise<boolean> {
-    const upload = await this.#context.spool.take(id);
-    return upload === 'taken' || (upload === 'missing' && input.host === hostname());
+  async claim({ id, input, updatedMs }: ImportJob): Promise<boolean> {
+    const { spool } = this.#context;
+    const upload = await spool.take(id);
+    if (upload !== 'missing') return upload === 'taken';
+    return input.place === spool.place || updatedMs < Date.now() - LOST_AFTER_MS;
   }
 
   release({ id }: ImportJob): Promise<void> {

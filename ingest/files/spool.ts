@@ -4,6 +4,7 @@
  * files, and takes over another's by renaming it, which only one of them can do.
  */
 import { mkdir, open, readdir, rename, rm, stat, statfs, utimes } from 'node:fs/promises';
+import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { NoRoomError } from '../../services/imports.ts';
 
@@ -35,11 +36,14 @@ async function syncFolder(path: string): Promise<void> {
 }
 
 export class Spool {
+  /** Tells it from the other spools of one store. */
+  readonly place: string;
   readonly #folder: string;
   readonly #freeBytesMin: number;
   readonly #held = new Set<string>();
 
   constructor(folder: string, freeBytesMin = FREE_BYTES_MIN) {
+    this.place = `${hostname()}:${folder}`;
     this.#folder = folder;
     this.#freeBytesMin = freeBytesMin;
   }

@@ -6,6 +6,7 @@
  */
 import { CLOCK_MARK_COLUMNS } from './clock-mark.ts';
 import { StoreSetupError } from './errors.ts';
+import { JOBS_COLUMNS } from './jobs.ts';
 import { KIND_LABELS } from './kinds.ts';
 import { MAPPINGS_COLUMNS } from './mappings.ts';
 import { MQTT_SESSIONS_COLUMNS } from './mqtt-sessions.ts';
@@ -69,6 +70,7 @@ const createTables: Migration = (session, server) => {
        display_name text, PRIMARY KEY (shelf, device, sensor)`,
       ...small,
     ),
+    table('jobs', JOBS_COLUMNS, ...small),
     table('format_notes', NOTES_COLUMNS, ...small),
     table('clock_marks', CLOCK_MARK_COLUMNS, ...small),
     table('mappings', MAPPINGS_COLUMNS, ...small),

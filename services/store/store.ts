@@ -4,6 +4,7 @@
  *
  * Any call may fail with `StoreUnavailableError`, and may then be tried again.
  */
+import type { JobRecords } from '../jobs/job.ts';
 import type { ValueKind } from '../reading.ts';
 import { finishesWithin } from '../waiting.ts';
 import * as catalogue from './catalogue.ts';
@@ -16,6 +17,7 @@ import { deleteReadings } from './delete-readings.ts';
 import { readEngineMetrics } from './engine-metrics.ts';
 import { StoreSetupError, StoreUnavailableError } from './errors.ts';
 import type { Health } from './health.ts';
+import { jobRecords } from './jobs.ts';
 import { typeOfValue } from './kinds.ts';
 import { mend, type Mending } from './mend.ts';
 import { MappingTable } from './mappings.ts';
@@ -79,6 +81,7 @@ class Store {
   readonly deadLetterTable: DeadLetterTable;
   readonly mappings: MappingTable;
   readonly mqttSessions: MqttSessionTable;
+  readonly jobs: JobRecords;
   readonly #context: StoreContext;
   readonly #options: StoreOptions;
   readonly #stopPolling: () => void;
@@ -95,6 +98,7 @@ class Store {
     this.#options = options;
     this.retention = context.retention;
     this.health = context.health;
+    this.jobs = jobRecords(context.session);
     this.deadLetterCap = new DeadLetterCap(context);
     this.#stopPolling = keepCurrent(context);
     const ReadPath = path === 'packed' ? PackedReadPath : PortableReadPath;

@@ -3,9 +3,11 @@ import { Registry } from 'prom-client';
 import { afterAll, beforeAll, expect } from 'vitest';
 import { buildApp } from '../../api/app.ts';
 import { MappingKeeper } from '../../ingest/mappings/keeper.ts';
+import { startJobs } from '../../infra/jobs.ts';
 import { createPipeline } from '../../ingest/pipeline.ts';
 import { createLogger } from '../../services/log.ts';
 import type { Store } from '../../services/store/store.ts';
+import { tempFolder } from '../support/folders.ts';
 import { CLUSTERS, ENGINE_PACKED, useDatabase } from '../store/targets.ts';
 
 export const API_TARGETS = [ENGINE_PACKED, ...CLUSTERS];
@@ -14,7 +16,17 @@ export async function startApi(store: Store, timezone?: string) {
   const shared = { registry: new Registry(), logger: createLogger('silent'), timezone };
   const pipeline = createPipeline({ ...shared, writer: await store.openWriter() });
   const mappings = await MappingKeeper.open({ ...shared, store, pipeline });
-  const app = buildApp({ ...shared, store, ingestion: pipeline, mappings, version: '1.2.3' });
+  const settings = { dataDir: tempFolder(), timezone };
+  const { imports, close } = startJobs({ ...shared, settings, store, pipeline });
+  const app = buildApp({
+    imports,
+    ...shared,
+    store,
+    ingestion: pipeline,
+    mappings,
+    version: '1.2.3',
+  });
+  app.addHook('onClose', close);
   app.addHook('onClose', async () => mappings.close());
   await app.ready();
 
@@ -23,6 +35,7 @@ export async function startApi(store: Store, timezone?: string) {
     app,
     store,
     pipeline,
+    dataDir: settings.dataDir,
     get,
     post: (topic, payload, headers = {}) =>
       app.inject({ method: 'POST', url: `/api/v1/ingest/${topic}`, payload, headers }),

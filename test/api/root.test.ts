@@ -43,6 +43,7 @@ describe.each(API_TARGETS)('the routes at the root on $name', (target) => {
     routes.push('mappings', 'mappings/{id}', 'mappings/preview');
     expect(Object.keys(paths)).toEqual([
       ...routes.map((r) => `/api/v1/${r}`),
+      ...['imports', 'imports/preview', 'imports/{id}', 'export'].map((r) => `/api/v1/${r}`),
       '/write',
       '/api/v2/write',
       '/healthz',
