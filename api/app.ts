@@ -5,6 +5,7 @@ import type { Logger } from '../services/log.ts';
 import { limitRequests } from './admission.ts';
 import { refuseConnection, superviseConnections } from './connections.ts';
 import type { ApiContext } from './context.ts';
+import { MqttAwareRequest } from './mqtt-upgrade.ts';
 import { registerOpenApi } from './openapi.ts';
 import { requireOutsideBrokers } from './outside-readiness.ts';
 import { refuseRepeats, validationProblem } from './parameters.ts';
@@ -68,6 +69,7 @@ export function buildApp(options: AppOptions): FastifyInstance {
   const loggerInstance: FastifyBaseLogger = logger;
   const app = Fastify({
     loggerInstance,
+    http: { IncomingMessage: MqttAwareRequest },
     logController: new LogController({ disableRequestLogging: true }),
     requestTimeout: REQUEST_TIMEOUT_MS,
     // With strict numbers, Ajv coerces "Infinity" and then skips its minimum and maximum.

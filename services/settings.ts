@@ -19,6 +19,8 @@ export interface Settings {
   /** For all three ports, 0 means any free one. */
   readonly httpPort: number;
   readonly mqttPort: number;
+  /** Other sites whose pages may connect to the broker, in lower case. */
+  readonly mqttOrigins?: string[];
   readonly cqlPort: number;
   /** Where `tidewell ingest` serves metrics and health checks. Unset for nowhere. */
   readonly ingestHttpPort?: number;
@@ -155,6 +157,14 @@ const CONTACT_POINTS: Format<string[]> = {
   },
 };
 
+const ORIGINS: Format<string[]> = {
+  expected: 'a comma list of origins with no path, such as https://panel.example:3000, or *',
+  parse(text) {
+    const origins = text.toLowerCase().split(/\s*,\s*/);
+    return origins.every((one) => /^(\*|null|https?:\/\/[^/\s]+)$/.test(one)) ? origins : undefined;
+  },
+};
+
 const KEYSPACE: Format<string> = {
   expected: 'a lower-case letter, then up to 47 lower-case letters, digits or underscores',
   parse: (text) => (/^[a-z][a-z0-9_]{0,47}$/.test(text) ? text : undefined),
@@ -282,6 +292,7 @@ export function loadSettings(environment: Environment): Settings {
     ingestHttpPort: reader.read('INGEST_HTTP_PORT', PORT),
     outside: readOutsideSettings(urls, topics, reader.faults),
     outsideOnly: (urls !== undefined && mqttPort === undefined) || undefined,
+    mqttOrigins: reader.read('MQTT_ORIGINS', ORIGINS),
     cqlPort: reader.read('CQL_PORT', PORT) ?? CQL_PORT_DEFAULT,
     cqlListen: reader.read('CQL_LISTEN', IP_ADDRESS) ?? '127.0.0.1',
     engineMetricsPort: reader.read('ENGINE_METRICS_PORT', FIXED_PORT),

@@ -4,9 +4,12 @@
  * can still be written and acknowledged.
  */
 import { randomInt } from 'node:crypto';
+import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
 import { Registry } from 'prom-client';
 import { MappingKeeper } from '../../ingest/mappings/keeper.ts';
+import { forwardUpgrades } from '../../api/mqtt-upgrade.ts';
+import type { Broker } from '../../ingest/broker/broker.ts';
 import { createPipeline, type Pipeline } from '../../ingest/pipeline.ts';
 import { createLogger, type Logger } from '../../services/log.ts';
 import { WORKER_MAX, type Settings } from '../../services/settings.ts';
@@ -34,11 +37,14 @@ interface Core {
   readonly subscriber: Subscriber | undefined;
   readonly registry: Registry;
   readonly logger: Logger;
+  readonly isAlone: boolean;
 }
 
 /** A way in that is listening. `close` stops taking, and answers what has been taken. */
 interface Door {
   readonly listener: Listener;
+  readonly server?: Server;
+  readonly broker?: Broker;
   close(): Promise<void>;
 }
 
@@ -64,14 +70,9 @@ const DOORS = {
     };
   },
 
-  async mqtt(listener: Listener, { pipeline, registry, logger }: Core): Promise<Door> {
-    const { startBroker } = await import('../../ingest/broker/broker.ts');
-    const { host, port } = listener;
-    const broker = await listening(
-      listener,
-      startBroker({ host, port, pipeline, registry, logger }),
-    );
-    return { listener: { ...listener, port: broker.port }, close: () => broker.close() };
+  async mqtt(listener: Listener, core: Core): Promise<Door> {
+    const broker = await (await import('../broker.ts')).openBroker(listener, core);
+    return { listener: { ...listener, port: broker.port }, broker, close: () => broker.close() };
   },
 };
 
@@ -105,7 +106,16 @@ async function openCore(
     settings.worker ?? role.worker ?? (await workerOf(subscriber)) ?? randomInt(WORKER_MAX) + 1;
   const pipeline = createPipeline({ writer, timezone, worker, registry, logger });
   const mappings = await MappingKeeper.open({ store, pipeline, timezone, logger });
-  return { settings, store, pipeline, mappings, subscriber, registry, logger };
+  return {
+    settings,
+    store,
+    pipeline,
+    mappings,
+    subscriber,
+    registry,
+    logger,
+    isAlone: role.isAlone === true,
+  };
 }
 
 async function drain(core: Core, doors: readonly Door[]): Promise<void> {
@@ -141,6 +151,8 @@ async function runDoors(
     signal.throwIfAborted();
     if (core.subscriber)
       await unlessAborted(core.subscriber.start(core.pipeline, core.registry), signal);
+    const broker = doors.find((door) => door.broker)?.broker;
+    for (const { server } of doors) if (server && broker) forwardUpgrades(server, broker);
     const listeners = doors.map(({ listener }) => listener);
     announceReady([...listeners, ...others]);
     const endBeside = await role.beside?.(listeners, core.logger);

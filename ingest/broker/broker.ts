@@ -1,143 +1,138 @@
-/** The built-in MQTT broker: the listener, and what its connections share. */
+/** The built-in MQTT broker: its listener, its start and its stop. docs/broker.md describes it. */
 import { once } from 'node:events';
-import { createServer, type AddressInfo, type Server } from 'node:net';
-import type { Registry } from 'prom-client';
-import type { Logger } from '../../services/log.ts';
+import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import { MESSAGE_BYTES_MAX } from '../../services/ingestion.ts';
 import { excerpt } from '../decode/sample.ts';
-import { exposeCounter, exposeGauge } from '../metrics.ts';
-import type { Pipeline } from '../pipeline.ts';
-import { Connection, LAST_ACKS_WAIT_MS, type Host } from './connection.ts';
-import { Reason, Refusal } from './protocol.ts';
-import { Sessions } from './sessions.ts';
+import { LAST_ACKS_WAIT_MS } from './connection.ts';
+import { Connections } from './connections.ts';
+import { createHub, type Hub, type HubOptions } from './hub.ts';
+import { compact, Message } from './message.ts';
+import { Reason, Refusal, type Qos } from './protocol.ts';
+import { restore } from './restore.ts';
+import { exposeGauges, SystemTopics } from './status.ts';
+import { isTopicName } from './topic-tree.ts';
+import type { Headers } from './websocket-handshake.ts';
 
 const TICK_MS = 500;
-const CONNECT_TIMEOUT_MS = 10_000;
+/** How often `$SYS` is brought up to date, and expired retained messages are removed. */
+const TICKS_PER_ROUND = 20;
+const STOP_POLL_MS = 5;
 /** A whole fleet reconnects at once after a restart. The kernel may cap this. */
 const LISTEN_BACKLOG = 4096;
-/** While held connections tie up more than this, new clients are refused as busy. */
-const HELD_BYTES_MAX = 32 * 1024 * 1024;
-/** Paused connections share what is left of this, so that reading on never makes the broker busy. */
-const READ_ON_BYTES_MAX = HELD_BYTES_MAX / 2;
-/** Leaves most of that for connections that are paused later. */
-const READ_ON_SHARES_MIN = 4;
-/** Keeps a fleet with one fault from flooding the log. The metric counts every refusal. */
-const REPORTS_PER_TICK_MAX = 5;
+const TOPIC_BYTES_MAX = 65_535;
 
-export interface BrokerOptions {
+export interface BrokerOptions extends HubOptions {
   readonly host: string;
   /** Zero for any free port. */
   readonly port: number;
-  readonly pipeline: Pipeline;
-  readonly registry: Registry;
-  readonly logger: Logger;
-  /** How long a new connection has to send CONNECT. */
-  readonly connectTimeoutMs?: number;
+  /** Tidewell's, for `$SYS`. */
+  readonly version?: string | undefined;
+}
+
+export interface PublishOptions {
+  readonly qos?: Qos;
+  readonly retain?: boolean;
+  /** After this it is no longer delivered or retained. */
+  readonly lifetimeMs?: number;
 }
 
 export interface Broker {
   readonly port: number;
-  /** Stops taking messages, gives the pending acks a few seconds to go out, and disconnects. */
+  /** Sends a message of Tidewell's own to subscribers. It is not ingested. */
+  publish(topic: string, payload: string | Uint8Array, options?: PublishOptions): void;
+  /** Takes a socket from an HTTP server, which has read a request to upgrade it and then `rest`. */
+  upgrade(headers: Headers, socket: Socket, rest: Buffer): void;
+  /**
+   * Stops taking messages, gives the pending acks a few seconds to go out, and disconnects. What it
+   * leaves to be saved is on disk once the pipeline has drained.
+   */
   close(): Promise<void>;
 }
 
 /** Rejects with the listener's own error, such as EADDRINUSE. */
 export async function startBroker(options: BrokerOptions): Promise<Broker> {
+  const saved = await options.state?.load();
   const server = createServer({ allowHalfOpen: true, noDelay: true, keepAlive: true });
   server.listen({ host: options.host, port: options.port, backlog: LISTEN_BACKLOG });
   await once(server, 'listening');
-  return new RunningBroker(server, options);
+  const hub = createHub(options);
+  if (saved !== undefined) restore(hub, saved);
+  const broker = new RunningBroker(server, hub, options);
+  options.pipeline.setPublisher((topic, payload) => broker.publish(topic, payload));
+  return broker;
 }
 
-class RunningBroker implements Broker, Host {
+class RunningBroker implements Broker {
   readonly port: number;
-  readonly pipeline: Pipeline;
-  readonly logger: Logger;
-  readonly connectTimeoutMs: number;
-  readonly sessions = new Sessions();
-  spareBytes = 0;
-  private readonly connections = new Set<Connection>();
   private readonly server: Server;
+  private readonly hub: Hub;
+  private readonly connections: Connections;
+  private readonly systemTopics: SystemTopics;
   private readonly ticker = setInterval(() => this.tick(), TICK_MS);
-  private heldBytes = 0;
-  private refusals = 0;
-  private reportsLeft = REPORTS_PER_TICK_MAX;
+  private ticks = 0;
   private closing: Promise<void> | undefined;
-  private onLastGone: (() => void) | undefined;
 
-  constructor(server: Server, { pipeline, registry, logger, connectTimeoutMs }: BrokerOptions) {
+  constructor(server: Server, hub: Hub, { registry, logger, version = '' }: BrokerOptions) {
     this.server = server;
+    this.hub = hub;
     this.port = (server.address() as AddressInfo).port;
-    this.pipeline = pipeline;
-    this.logger = logger;
-    this.connectTimeoutMs = connectTimeoutMs ?? CONNECT_TIMEOUT_MS;
-    server.on('connection', (socket) => this.connections.add(new Connection(socket, this)));
+    this.connections = new Connections(hub);
+    this.systemTopics = new SystemTopics(hub, `tidewell ${version}`.trim());
+    this.systemTopics.publish();
+    exposeGauges(registry, hub, this.connections);
+    server.on('connection', (socket) => this.connections.add(socket));
     server.on('error', (error) => logger.warn(`cannot accept an MQTT client: ${error.message}`));
+  }
 
-    exposeGauge(registry, 'tidewell_mqtt_connections', 'Connected MQTT clients', () =>
-      [...this.connections].reduce((count, { connected }) => count + Number(connected), 0),
-    );
-    exposeGauge(
-      registry,
-      'tidewell_mqtt_held_bytes',
-      'Memory of connections that are held back',
-      () => this.heldBytes,
-    );
-    exposeCounter(
-      registry,
-      'tidewell_mqtt_clients_dropped_total',
-      'Clients that the broker refused or disconnected',
-      () => this.refusals,
-    );
+  publish(topic: string, payload: string | Uint8Array, options: PublishOptions = {}): void {
+    const { qos = 0, retain = false, lifetimeMs = Infinity } = options;
+    const bytes = Buffer.from(payload);
+    if (!isTopicName(topic) || Buffer.byteLength(topic) > TOPIC_BYTES_MAX) {
+      throw new RangeError(`${excerpt(topic)} is empty, is too long, or holds "#", "+" or NUL`);
+    }
+    if (bytes.length > MESSAGE_BYTES_MAX) {
+      throw new RangeError(`a message is larger than ${MESSAGE_BYTES_MAX} bytes`);
+    }
+    const content = { topic, payload: compact(bytes, 0, bytes.length), properties: '' };
+    this.hub.router.route(new Message({ ...content, qos, retain, lifetimeMs }));
+  }
+
+  upgrade(headers: Headers, socket: Socket, rest: Buffer): void {
+    if (this.closing !== undefined) return void socket.destroy();
+    socket.setTimeout(0).setNoDelay().setKeepAlive(true);
+    this.connections.add(socket).upgrade(headers, rest);
   }
 
   close(): Promise<void> {
     return (this.closing ??= this.shutDown());
   }
 
-  isOverloaded(): boolean {
-    return this.heldBytes > HELD_BYTES_MAX;
-  }
-
-  report(refusal: Refusal, { clientId, address }: { clientId?: string; address?: string }): void {
-    this.refusals++;
-    if (this.reportsLeft-- <= 0) return;
-    const client = clientId === undefined ? 'an MQTT client' : `MQTT client ${excerpt(clientId)}`;
-    this.logger.warn({ address }, `disconnected ${client}: ${refusal.message}`);
-  }
-
-  forget(connection: Connection): void {
-    this.connections.delete(connection);
-    if (this.connections.size === 0) this.onLastGone?.();
-  }
-
   private tick(): void {
-    this.reportsLeft = REPORTS_PER_TICK_MAX;
-    this.heldBytes = 0;
-    let paused = 0;
-    for (const connection of this.connections) {
-      this.heldBytes += connection.heldBytes;
-      if (connection.paused) paused++;
-    }
-    // A buffer that grows by doubling may take twice what it holds.
-    const shares = Math.max(READ_ON_SHARES_MIN, 2 * paused);
-    this.spareBytes = Math.max(0, READ_ON_BYTES_MAX - this.heldBytes) / shares;
+    const { tally, intake, sessions, router } = this.hub;
+    tally.tick();
+    intake.tick(TICK_MS);
     for (const connection of this.connections) connection.tick(TICK_MS);
+    sessions.tick();
+    if (++this.ticks % TICKS_PER_ROUND !== 0) return;
+    router.retained.removeExpired();
+    this.systemTopics.publish();
   }
 
   private async shutDown(): Promise<void> {
+    const { sessions, outboxes, intake, saver } = this.hub;
     const socketsClosed = new Promise((resolve) => this.server.close(resolve));
+    sessions.publishAllWills();
+    outboxes.pumpAll();
     const refusal = new Refusal(Reason.serverShuttingDown, 'the broker is shutting down');
     for (const connection of this.connections) connection.close(refusal);
-    if (this.connections.size > 0) {
-      let timer: NodeJS.Timeout | undefined;
-      await new Promise<void>((resolve) => {
-        this.onLastGone = resolve;
-        timer = setTimeout(resolve, LAST_ACKS_WAIT_MS);
-      });
-      clearTimeout(timer);
-    }
-    for (const connection of this.connections) connection.destroy();
-    await socketsClosed;
+    const deadlineMs = performance.now() + LAST_ACKS_WAIT_MS;
+    const isBusy = (): boolean => this.connections.size > 0 || intake.backlogBytes > 0;
+    while (isBusy() && performance.now() < deadlineMs) await sleep(STOP_POLL_MS);
+    for (const connection of this.connections) connection.abort();
+    intake.shedBacklog();
     clearInterval(this.ticker);
+    saver.saveQueues(sessions.values());
+    await socketsClosed;
   }
 }

@@ -13,7 +13,7 @@ export class ByteQueue {
   length = 0;
   private readonly keptCapacity: number;
 
-  /** When it runs empty it frees a buffer that is larger than `keptCapacity`. */
+  /** When it runs low it frees a buffer that is larger than `keptCapacity`. */
   constructor(keptCapacity: number) {
     this.keptCapacity = keptCapacity;
   }
@@ -31,14 +31,18 @@ export class ByteQueue {
     return at;
   }
 
-  append(source: Buffer, start: number): void {
-    const at = this.extend(source.length - start);
-    source.copy(this.bytes, at, start);
+  append(source: Buffer, start = 0, end = source.length): void {
+    const at = this.extend(end - start);
+    source.copy(this.bytes, at, start, end);
   }
 
   drop(count: number): void {
     if (count > 0 && count < this.length) this.bytes.copyWithin(0, count, this.length);
     this.length -= count;
-    if (this.length === 0 && this.bytes.length > this.keptCapacity) this.bytes = NO_BYTES;
+    if (this.bytes.length <= this.keptCapacity || 4 * this.length > this.bytes.length) return;
+    const { bytes, length } = this;
+    this.bytes = NO_BYTES;
+    this.length = 0;
+    if (length > 0) this.append(bytes, 0, length);
   }
 }

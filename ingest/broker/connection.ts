@@ -2,38 +2,47 @@
  * One socket: cuts its bytes into packets, holds it back when there is no room, and closes it
  * without losing what it has sent.
  *
- * A connection that meets a PUBLISH which cannot be taken is held. It reads a little further, only
- * to answer pings, and then pauses its socket. What it holds is stored even if the socket closes.
+ * A connection that meets a PUBLISH which cannot be taken is held, and its socket is paused. At
+ * QoS 0 that lasts a limited time, after which it reads on and what finds no room is counted as shed.
  */
 import type { Socket } from 'node:net';
-import type { Logger } from '../../services/log.ts';
-import type { Commits } from '../pipeline.ts';
 import { AckQueue } from './ack-queue.ts';
 import { ByteQueue } from './byte-queue.ts';
-import { Client, type Link, type Services } from './client.ts';
-import { PINGRESP } from './control-packets.ts';
-import { Frame, malformed } from './frame.ts';
-import { PacketType, Reason, Refusal } from './protocol.ts';
+import { Client, type Link } from './client.ts';
+import { Frame } from './frame.ts';
+import type { Hub } from './hub.ts';
+import { malformed, PacketType, protocolError, Reason, Refusal } from './protocol.ts';
+import { PINGRESP, type Dialect } from './replies.ts';
+import { Transport } from './transport.ts';
+import type { Headers } from './websocket-handshake.ts';
 
-const LOOK_AHEAD_BYTES_MAX = 32 * 1024;
-const CONNECTION_OVERHEAD_BYTES = 4096;
 /** How long a closing connection waits for the commit that its last acks need. */
 export const LAST_ACKS_WAIT_MS = 5000;
 /** How long the client then has to close its side. Closing on unread bytes could reset the acks. */
 const LINGER_MS = 1000;
+/** How long QoS 0 is held back: while subscribers wait for a store that has stopped, and at all. */
+const HOLD_MS_MAX_IF_WANTED = 1000;
+const HOLD_MS_MAX = 30_000;
+/** A held connection reads this much more, in case the client's end is near. */
+const READ_ON_BYTES = 32 * 1024;
+const INBOX_KEPT_BYTES = 256;
+/** A client that leaves this much of its replies unread is not read either. */
+const REPLY_BYTES_MAX = 128 * 1024;
+const WRITE_OVERHEAD_BYTES = 100;
+/** Unsent bytes beyond this are one large payload, which the outboxes count. */
+const OWN_UNSENT_BYTES_MAX = 128 * 1024;
 
-export interface Host extends Services {
-  readonly logger: Logger;
-  readonly connectTimeoutMs: number;
-  /** How much further a paused connection may read, once, to find out if its client has left. */
-  readonly spareBytes: number;
-  /** Tells the operator why a client was dropped. */
-  report(refusal: Refusal, client: { clientId?: string; address?: string }): void;
-  /** The socket is closed, and all that it sent has been taken. */
+/** The set that a connection belongs to. */
+export interface Roster {
+  /** The client has been let in. */
+  greeted(connection: Connection): void;
+  /** Its buffers have grown by so much, or shrunk. */
+  buffered(bytes: number): void;
+  /** The socket is closed, and all that it sent has been dealt with. */
   forget(connection: Connection): void;
 }
 
-/** What a held connection waits for: room in the pipeline, a commit, or the client to read. */
+/** What a held connection waits for: room in the backlog, a commit, or the client to read. */
 type Hold = 'room' | 'commit' | 'client';
 
 /** Packets are handled one at a time and never across a wait, so all connections share a view. */
@@ -41,17 +50,23 @@ const frame = new Frame();
 
 export class Connection implements Link {
   readonly acks: AckQueue;
+  /** As last told to the roster. */
+  bufferedBytes = 0;
+  /** How long it has had bytes buffered without handling a packet. */
+  stuckMs = 0;
   /** Bytes not yet handled: the start of a packet or, while held, whole ones. */
-  private readonly inbox = new ByteQueue(0);
+  private readonly inbox = new ByteQueue(INBOX_KEPT_BYTES);
+  /** The least that the packet at the start of the inbox lacks. */
+  private lacking = 1;
   private readonly client: Client;
+  private readonly transport: Transport;
   private hold: Hold | undefined = undefined;
-  /** How much of the inbox has been searched for pings, and how many of those are still in it. */
-  private lookedAhead = 0;
-  private pingsAnswered = 0;
-  /** How long this hold has lasted, since its start or the last ping answered in advance. */
-  private heldMs = 0;
-  /** The spare bytes that this hold has been given, once it has asked. */
-  private borrowedBytes: number | undefined = undefined;
+  /** How long it has been held since it last got a PINGRESP in advance. */
+  private unansweredMs = 0;
+  private heldQos = 0;
+  /** Set while it has to give up memory. */
+  private squeezed = false;
+  private unsentReplyBytes = 0;
   private inputEnded = false;
   private closed = false;
   private lastWords: Buffer | undefined = undefined;
@@ -59,44 +74,60 @@ export class Connection implements Link {
   /** Counts down to when the socket is destroyed. */
   private remainingMs: number;
   private readonly socket: Socket;
-  private readonly host: Host;
-  private readonly commits: Commits;
+  private readonly hub: Hub;
+  private readonly roster: Roster;
 
-  constructor(socket: Socket, host: Host) {
+  constructor(socket: Socket, hub: Hub, roster: Roster) {
     this.socket = socket;
-    this.host = host;
-    this.commits = host.pipeline.commits;
-    this.client = new Client(host, this);
-    this.acks = new AckQueue(this.commits, () => this.onCommit());
-    this.remainingMs = host.connectTimeoutMs;
+    this.hub = hub;
+    this.roster = roster;
+    this.transport = new Transport(socket, hub.origins);
+    this.client = new Client(hub, this);
+    this.acks = new AckQueue(hub, () => this.onAcksReady());
+    this.remainingMs = hub.limits.connectTimeoutMs;
     socket.on('data', (chunk: Buffer) => this.onData(chunk));
-    socket.on('drain', () => this.hold === 'client' && this.resume());
+    socket.on('drain', () => this.onDrain());
     socket.on('end', () => this.close(undefined));
     // A reset is how many devices say goodbye, and 'close' follows every error.
     socket.on('error', () => {});
     socket.on('close', () => this.onClose());
   }
 
-  /** The memory that is tied up until the store catches up. */
-  get heldBytes(): number {
-    if (!this.waitsForStore) return 0;
-    return CONNECTION_OVERHEAD_BYTES + this.inbox.bytes.length + this.socket.readableLength;
+  get dialect(): Dialect {
+    return this.client.dialect;
   }
 
-  get connected(): boolean {
-    return this.client.session !== undefined && !this.closed;
+  get address(): string | undefined {
+    return this.socket.remoteAddress;
   }
 
-  get paused(): boolean {
-    return this.waitsForStore && this.socket.isPaused();
+  get ready(): boolean {
+    return this.socket.writable && !this.socket.writableNeedDrain;
   }
 
-  private get waitsForStore(): boolean {
-    return this.hold === 'room' || this.hold === 'commit';
+  /** Takes over from an HTTP server, which has read these headers and then `rest`. */
+  upgrade(headers: Headers, rest: Buffer): void {
+    this.transport.upgrade(headers);
+    this.onData(rest);
   }
 
-  reply(packet: Buffer): void {
-    if (this.socket.writable) this.socket.write(packet);
+  send(bytes: Buffer, sent?: () => void): void {
+    if (this.socket.writable) this.transport.write(bytes, sent);
+    else sent?.();
+  }
+
+  readonly reply = (packet: Buffer): void => {
+    if (this.socket.writableNeedDrain)
+      this.unsentReplyBytes += packet.length + WRITE_OVERHEAD_BYTES;
+    this.send(packet);
+  };
+
+  mayShed(qos: number): boolean {
+    if (qos > 0 && !this.closed) return false;
+    const { intake, router } = this.hub;
+    const holdMsMax = Math.min(HOLD_MS_MAX, this.client.keepAliveMs / 2 || Infinity);
+    const isWanted = router.subscriptions.count > 0 && intake.stalledMs >= HOLD_MS_MAX_IF_WANTED;
+    return this.squeezed || isWanted || this.client.heldMs >= holdMsMax;
   }
 
   /** Takes no more bytes. What is held is still stored, and the last acks go before the socket. */
@@ -123,62 +154,91 @@ export class Connection implements Link {
     this.endOutput();
   }
 
-  destroy(): void {
+  /** Closes the socket now, and counts what it holds and cannot store as shed. */
+  abort(refusal?: Refusal): void {
+    if (refusal !== undefined && !this.closed) {
+      this.report(refusal);
+      this.lastWords = this.client.farewell(refusal);
+      this.endOutput();
+    }
+    this.squeezed = true;
     this.socket.destroy();
+    this.onClose();
+  }
+
+  /** Gives up its buffers: by shedding at QoS 0 if that is enough, and otherwise by closing. */
+  squeeze(refusal: Refusal): void {
+    if (this.hold !== 'room' || this.heldQos > 0 || this.closed) return this.abort(refusal);
+    this.squeezed = true;
+    this.resume();
+    this.squeezed = false;
   }
 
   /** Time is counted in these calls, so that a stalled process does not take clients for silent. */
   tick(elapsedMs: number): void {
-    const { keepAliveMs } = this.client;
+    const { keepAliveMs, session } = this.client;
     this.silentMs += elapsedMs;
-    if (this.waitsForStore) this.heldMs += elapsedMs;
-    if (this.paused) {
-      this.silentMs = 0;
-      if (keepAliveMs > 0) this.keepPausedAlive(keepAliveMs);
-    } else if ((this.remainingMs -= elapsedMs) < 0) {
-      this.destroy();
+    this.stuckMs = this.bufferedBytes > 0 ? this.stuckMs + elapsedMs : 0;
+    if (this.hold === 'room' || this.hold === 'commit') this.tickHeld(elapsedMs);
+    else if ((this.remainingMs -= elapsedMs) < 0) {
+      const isMute = session === undefined && !this.inputEnded;
+      this.abort(isMute ? protocolError('it sent no CONNECT in time') : undefined);
     } else if (keepAliveMs > 0 && this.silentMs > 1.5 * keepAliveMs && !this.inputEnded) {
       const cause = `nothing came for 1.5 times the keep-alive of ${keepAliveMs / 1000} s`;
       const refusal = new Refusal(Reason.keepAliveTimeout, cause);
       this.report(refusal);
       this.close(refusal);
     }
+    this.account();
   }
 
-  /**
-   * Its pings are stuck behind its publishes, and an answer in advance keeps it from giving up. But
-   * a client that has sent its last and closed would answer with a reset, which discards all that
-   * is unread. So first it is read further, in case its end is near.
-   */
-  private keepPausedAlive(keepAliveMs: number): void {
-    if (this.borrowedBytes === undefined) {
-      if (this.heldMs < keepAliveMs / 4) return;
-      this.borrowedBytes = this.host.spareBytes;
-      if (!this.isInboxFull()) this.socket.resume();
-    } else if (this.heldMs >= keepAliveMs / 2) {
-      this.heldMs = 0;
-      if (!this.socket.writableNeedDrain) this.reply(PINGRESP);
-    }
+  private tickHeld(elapsedMs: number): void {
+    const { keepAliveMs } = this.client;
+    this.silentMs = 0;
+    this.client.heldMs += elapsedMs;
+    this.unansweredMs += elapsedMs;
+    if (this.inputEnded && (this.remainingMs -= elapsedMs) < 0) this.socket.destroy();
+    if (this.hold === 'room' && this.mayShed(this.heldQos)) return this.resume();
+    if (keepAliveMs === 0 || this.unansweredMs < keepAliveMs / 2 || this.inputEnded) return;
+    // Its pings are stuck behind its publishes, and an answer in advance keeps it from giving up. A
+    // sender at QoS 0 may have closed, though, and its reset would discard all that is unread.
+    if (this.hold === 'room' && this.heldQos === 0) return;
+    this.unansweredMs = 0;
+    if (this.ready) this.reply(PINGRESP);
   }
 
-  private isInboxFull(): boolean {
-    return this.inbox.length >= LOOK_AHEAD_BYTES_MAX + (this.borrowedBytes ?? 0);
-  }
-
-  private onData(chunk: Buffer): void {
+  private onData(wrapped: Buffer): void {
     if (this.inputEnded) return;
     this.silentMs = 0;
-    if (this.inbox.length === 0) {
-      const handled = this.handle(chunk, chunk.length);
-      if (handled < chunk.length) this.inbox.append(chunk, handled);
-    } else {
-      this.inbox.append(chunk, 0);
-      if (this.hold === undefined) this.handleInbox();
+    const { inbox, transport } = this;
+    const chunk = transport.unwrap(wrapped);
+    let at = 0;
+    // Only the packet that is split is copied. The rest is read where it lies.
+    while (inbox.length > 0 && at < chunk.length && this.hold === undefined) {
+      const end = Math.min(chunk.length, at + this.lacking);
+      inbox.append(chunk, at, end);
+      at = end;
+      this.handleInbox();
+    }
+    if (!this.inputEnded) {
+      if (inbox.length === 0) at = this.handle(chunk, at, chunk.length);
+      if (at < chunk.length) inbox.append(chunk, at);
+    }
+    if (transport.ended && !this.inputEnded) {
+      if (transport.fault === undefined) this.endInput();
+      else this.refuse(transport.fault);
     }
     this.settle();
   }
 
-  private onCommit(): void {
+  private onDrain(): void {
+    this.unsentReplyBytes = 0;
+    if (this.hold === 'client') this.resume();
+    const { session } = this.client;
+    if (session?.holder === this) session.outbox?.pump();
+  }
+
+  private onAcksReady(): void {
     this.sendAcks();
     if (this.hold === 'commit') this.resume();
     else if (this.inputEnded) this.settle();
@@ -187,75 +247,81 @@ export class Connection implements Link {
   private onClose(): void {
     this.socket.removeAllListeners('data');
     const unread = this.inputEnded ? null : (this.socket.read() as Buffer | null);
-    if (unread !== null) this.inbox.append(unread, 0);
+    if (unread !== null) this.inbox.append(this.transport.unwrap(unread));
     this.closed = this.inputEnded = true;
     this.acks.abandon();
-    if (this.hold !== 'room') this.resume();
+    this.resume();
   }
 
   private readonly resume = (): void => {
-    this.hold = this.borrowedBytes = undefined;
-    this.heldMs = 0;
+    this.hub.intake.stopWaiting(this.resume);
+    this.hold = undefined;
     this.handleInbox();
     if (this.hold === undefined) this.socket.resume();
     this.settle();
   };
 
   private handleInbox(): void {
-    const handled = this.handle(this.inbox.bytes, this.inbox.length);
-    this.inbox.drop(handled);
-    this.lookedAhead = Math.max(0, this.lookedAhead - handled);
+    this.inbox.drop(this.handle(this.inbox.bytes, 0, this.inbox.length));
   }
 
-  /** Handles packets until one is incomplete or must wait, and returns how many bytes it used. */
-  private handle(bytes: Buffer, length: number): number {
-    this.host.pipeline.noteArrival();
-    let at = 0;
+  /** Handles packets until one is incomplete or must wait, and returns where that starts. */
+  private handle(bytes: Buffer, start: number, length: number): number {
+    this.hub.pipeline.noteArrival();
+    this.lacking = 1;
+    let at = start;
     try {
       while (at < length && frame.readHeader(bytes, at, length)) {
         const { type, end } = frame;
         const isPublish = type === PacketType.publish && this.client.session !== undefined;
-        if (!(isPublish ? this.publish(bytes, length) : this.control(bytes, length))) break;
+        if (!(isPublish ? this.publish(bytes, length) : this.control(bytes, length))) {
+          this.lacking = Math.max(1, end - length);
+          break;
+        }
         at = type === PacketType.disconnect ? length : end;
       }
-      return at;
     } catch (error) {
       this.refuse(error);
       return length;
     }
+    if (at > start) this.stuckMs = 0;
+    return at;
   }
 
   private publish(bytes: Buffer, length: number): boolean {
-    const whole = frame.readPublish(bytes, length, this.client.dialect.version);
-    if (this.commits.full) {
-      this.hold = 'room';
-      this.commits.waitForRoom(this.resume);
-      return false;
-    }
-    if (!whole || (frame.qos > 0 && this.mustWaitToReply())) return false;
-    this.client.publish(frame, bytes);
-    return true;
+    if (!frame.readPublish(bytes, length, this.client.dialect.version)) return false;
+    if (frame.qos > 0 && this.mustWaitToReply()) return false;
+    if (this.client.publish(frame, bytes)) return true;
+    this.hold = 'room';
+    this.heldQos = frame.qos;
+    this.hub.intake.waitForRoom(this.resume);
+    return false;
   }
 
   private control(bytes: Buffer, length: number): boolean {
     const isFirst = this.client.session === undefined;
     if (isFirst && frame.type !== PacketType.connect) {
-      throw new Refusal(Reason.protocolError, 'the first packet is not an MQTT CONNECT');
+      throw protocolError('the first packet is not an MQTT CONNECT');
     }
     if (frame.end > length || this.mustWaitToReply()) return false;
-    if (frame.type !== PacketType.pingreq) {
-      this.client.control(frame, bytes);
-      if (isFirst) this.remainingMs = Infinity;
-    } else if (frame.flags !== 0 || frame.end > frame.bodyStart) throw malformed('a bad PINGREQ');
-    else if (this.pingsAnswered > 0) this.pingsAnswered--;
-    else this.reply(PINGRESP);
+    if (frame.type === PacketType.pingreq) {
+      if (frame.flags !== 0 || frame.end > frame.bodyStart) throw malformed('a bad PINGREQ');
+      this.unansweredMs = 0;
+      this.reply(PINGRESP);
+      return true;
+    }
+    this.client.control(frame, bytes);
+    if (isFirst) {
+      this.remainingMs = Infinity;
+      this.roster.greeted(this);
+    }
     return true;
   }
 
   private mustWaitToReply(): boolean {
     if (this.acks.full) this.sendAcks();
     if (this.acks.full) this.hold = 'commit';
-    else if (this.socket.writableNeedDrain) this.hold = 'client';
+    else if (this.unsentReplyBytes > REPLY_BYTES_MAX && this.socket.writable) this.hold = 'client';
     return this.hold !== undefined;
   }
 
@@ -263,15 +329,27 @@ export class Connection implements Link {
   private settle(): void {
     this.sendAcks();
     if (this.hold !== undefined) {
-      if (this.inputEnded) return;
-      this.answerPingsAhead();
-      if (this.isInboxFull()) this.socket.pause();
-    } else if (this.closed) {
-      this.client.gone();
-      this.host.forget(this);
-    } else if (this.inputEnded && this.acks.empty) {
-      this.endOutput();
+      if (!this.inputEnded && this.inbox.length >= READ_ON_BYTES) this.socket.pause();
+    } else if (this.inputEnded) {
+      this.inbox.drop(this.inbox.length);
+      this.client.leave();
+      if (this.closed) this.roster.forget(this);
+      else if (this.acks.empty && !this.client.sender?.acksOwed) this.endOutput();
     }
+    if (this.inbox.length > 0 || this.bufferedBytes > 0) this.account();
+  }
+
+  private account(): void {
+    const { inbox, socket } = this;
+    let bytes = inbox.bytes.length > INBOX_KEPT_BYTES ? inbox.bytes.length : 0;
+    if (!this.closed) {
+      if (this.hold !== undefined) bytes += socket.readableLength;
+      bytes += this.transport.bufferedBytes + this.acks.bytes;
+      bytes += Math.min(socket.writableLength, OWN_UNSENT_BYTES_MAX) + this.unsentReplyBytes;
+    }
+    const growth = bytes - this.bufferedBytes;
+    this.bufferedBytes = bytes;
+    if (growth !== 0) this.roster.buffered(growth);
   }
 
   private sendAcks(): void {
@@ -281,28 +359,14 @@ export class Connection implements Link {
 
   private endOutput(): void {
     if (!this.socket.writable) return;
-    if (this.lastWords !== undefined) this.socket.write(this.lastWords);
-    this.socket.end();
+    if (this.lastWords !== undefined) this.transport.write(this.lastWords);
+    this.transport.end();
     this.remainingMs = LINGER_MS;
-  }
-
-  private answerPingsAhead(): void {
-    const { bytes, length } = this.inbox;
-    try {
-      while (frame.readHeader(bytes, this.lookedAhead, length) && frame.end <= length) {
-        this.lookedAhead = frame.end;
-        if (frame.type !== PacketType.pingreq) continue;
-        this.pingsAnswered++;
-        this.reply(PINGRESP);
-      }
-    } catch {
-      // The bad packet is refused in its turn, after the good ones before it.
-    }
   }
 
   private refuse(error: unknown): void {
     if (error instanceof Refusal) this.report(error);
-    else this.host.logger.error({ err: error }, 'an MQTT client is dropped by an internal error');
+    else this.hub.logger.error({ err: error }, 'an MQTT client is dropped by an internal error');
     const refusal =
       error instanceof Refusal
         ? error
@@ -312,7 +376,6 @@ export class Connection implements Link {
   }
 
   private report(refusal: Refusal): void {
-    const clientId = this.client.session?.clientId;
-    this.host.report(refusal, { clientId, address: this.socket.remoteAddress });
+    this.hub.tally.report(refusal, this.client.session?.clientId, this.address);
   }
 }

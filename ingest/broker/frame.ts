@@ -4,21 +4,14 @@
  * that is too large is refused before its body arrives.
  */
 import { MESSAGE_BYTES_MAX } from '../../services/ingestion.ts';
-import { Reason, Refusal, type Version } from './protocol.ts';
+import { Properties, PUBLISH_PROPERTIES, Property } from './properties.ts';
+import { malformed, Reason, Refusal, type Qos, type Version } from './protocol.ts';
 
 /** The largest payload, with room for the longest topic and as much again in properties. */
 export const PACKET_BYTES_MAX = MESSAGE_BYTES_MAX + 128 * 1024;
 
 const INCOMPLETE = -1;
-const Property = {
-  payloadFormat: 0x01,
-  messageExpiry: 0x02,
-  contentType: 0x03,
-  responseTopic: 0x08,
-  correlationData: 0x09,
-  topicAlias: 0x23,
-  userProperty: 0x26,
-} as const;
+export const NO_ALIAS = -1;
 
 export class Frame {
   type = 0;
@@ -29,12 +22,17 @@ export class Frame {
   end = 0;
 
   // Of a PUBLISH, whose payload runs to `end`.
-  qos = 0;
+  qos: Qos = 0;
+  retain = false;
   packetId = 0;
   topicStart = 0;
   topicEnd = 0;
   payloadStart = 0;
-  private propertiesStart = 0;
+  alias = NO_ALIAS;
+  /** They end where the payload starts. */
+  propertiesStart = 0;
+  /** Read only if there are any. */
+  readonly properties = new Properties();
 
   /** Where the last variable-length integer ended. */
   private integerEnd = 0;
@@ -56,8 +54,10 @@ export class Frame {
   readPublish(bytes: Buffer, available: number, version: Version): boolean {
     const { bodyStart, end } = this;
     const known = Math.min(available, end);
-    this.qos = (this.flags >> 1) & 3;
-    if (this.qos === 3) throw malformed('a PUBLISH has QoS 3');
+    const qos = (this.flags >> 1) & 3;
+    if (qos === 3) throw malformed('a PUBLISH has QoS 3');
+    this.qos = qos as Qos;
+    this.retain = (this.flags & 1) === 1;
     if (bodyStart + 2 > known) return this.notYet(available);
 
     this.topicStart = bodyStart + 2;
@@ -78,43 +78,17 @@ export class Frame {
       this.packetId = uint16(bytes, this.topicEnd);
       if (this.packetId === 0) throw malformed('a PUBLISH has the packet identifier 0');
     }
-    if (this.propertiesStart < at) this.checkProperties(bytes);
+    this.alias = NO_ALIAS;
+    if (this.propertiesStart < at) {
+      this.properties.read(bytes, this.propertiesStart, at, PUBLISH_PROPERTIES);
+      this.alias = this.properties.get(Property.topicAlias) ?? NO_ALIAS;
+    }
     return true;
   }
 
   private notYet(available: number): false {
     if (this.end <= available) throw malformed('a PUBLISH is shorter than its headers');
     return false;
-  }
-
-  /** No property changes what is stored, but an alias would change which topic is meant. */
-  private checkProperties(bytes: Buffer): void {
-    const end = this.payloadStart;
-    let at = this.propertiesStart;
-    while (at < end) {
-      const property = bytes[at++]!;
-      switch (property) {
-        case Property.payloadFormat:
-          at += 1;
-          break;
-        case Property.messageExpiry:
-          at += 4;
-          break;
-        case Property.contentType:
-        case Property.responseTopic:
-        case Property.correlationData:
-          at = skipString(bytes, at, end);
-          break;
-        case Property.userProperty:
-          at = skipString(bytes, skipString(bytes, at, end), end);
-          break;
-        case Property.topicAlias:
-          throw new Refusal(Reason.topicAliasInvalid, 'this broker allows no topic aliases');
-        default:
-          throw malformed(`a PUBLISH from a client cannot have property ${property}`);
-      }
-    }
-    if (at > end) throw malformed('the properties of a PUBLISH overrun their length');
   }
 
   private integer(bytes: Buffer, start: number, available: number): number {
@@ -134,14 +108,6 @@ export class Frame {
 
 function uint16(bytes: Buffer, at: number): number {
   return (bytes[at]! << 8) | bytes[at + 1]!;
-}
-
-function skipString(bytes: Buffer, at: number, end: number): number {
-  return at + 2 + (at + 2 <= end ? uint16(bytes, at) : 0);
-}
-
-export function malformed(cause: string): Refusal {
-  return new Refusal(Reason.malformedPacket, `malformed packet: ${cause}`);
 }
 
 function tooLarge(): Refusal {

@@ -1,102 +1,281 @@
 /**
- * Who holds each client identifier, and what outlives a connection: the QoS 2 messages that are
- * stored but not yet released, so that a retry is not stored again. Sessions are in memory.
+ * The life of sessions: who holds each client identifier, what each subscribes to, and when wills
+ * go out and sessions end. All share one budget, and those that have been away longest give way.
  */
+import type { Limits } from './limits.ts';
+import { bytesOf } from './message.ts';
+import type { Outboxes } from './outbox.ts';
+import { Reason, Refusal } from './protocol.ts';
+import type { Connect, SubscriptionOptions, Will } from './requests.ts';
+import { share } from './router.ts';
+import type { Saver } from './saver.ts';
+import { Session, type Receipt, type SessionHolder } from './session.ts';
+import type { Subscription, Subscriptions } from './subscriptions.ts';
+import { nameOf, type Tally } from './tally.ts';
+import { treeBytesOf, type Filter } from './topic-tree.ts';
 
-const OFFLINE_BYTES_MAX = 16 * 1024 * 1024;
-const SESSION_OVERHEAD_BYTES = 200;
-const UNRELEASED_ENTRY_BYTES = 50;
+const SESSION_BYTES = 300;
+/** The outbox and the map that a session's first subscription brings. */
+const SUBSCRIBER_BYTES = 800;
+const SUBSCRIPTION_BYTES = 300;
+const RECEIPT_BYTES = 80;
 
-export interface SessionHolder {
-  takenOver(): void;
+export interface SessionServices {
+  readonly limits: Limits;
+  readonly tally: Tally;
+  readonly saver: Saver;
+  readonly subscriptions: Subscriptions;
+  readonly outboxes: Outboxes;
+  readonly publishWill: (will: Will, session: Session) => void;
 }
 
-export class Session {
-  readonly clientId: string;
-  holder: SessionHolder | undefined;
-  /** How long the session is kept once its connection has closed. */
-  expiryMs = 0;
-  private unreleased: Map<number, number> | undefined;
+const baseBytes = (clientId: string): number => SESSION_BYTES + 2 * clientId.length;
+const subscriptionBytes = (filter: string): number => SUBSCRIPTION_BYTES + 2 * filter.length;
+const willBytes = (will: Will | undefined): number => (will === undefined ? 0 : bytesOf(will));
 
-  constructor(clientId: string) {
-    this.clientId = clientId;
-  }
-
-  get bytes(): number {
-    const unreleasedBytes = UNRELEASED_ENTRY_BYTES * (this.unreleased?.size ?? 0);
-    return SESSION_OVERHEAD_BYTES + 2 * this.clientId.length + unreleasedBytes;
-  }
-
-  /**
-   * Notes a QoS 2 message, and returns false if it is a retry. The identifier alone does not tell:
-   * a device that lost its half of the session in a reboot uses it again for a new message.
-   */
-  receive(packetId: number, checksum: number): boolean {
-    this.unreleased ??= new Map();
-    if (this.unreleased.get(packetId) === checksum) return false;
-    this.unreleased.set(packetId, checksum);
-    return true;
-  }
-
-  /** Returns whether the identifier was in use. */
-  release(packetId: number): boolean {
-    return this.unreleased?.delete(packetId) ?? false;
-  }
-}
-
-interface OfflineSession {
-  readonly session: Session;
-  readonly expiresMs: number;
-  readonly bytes: number;
+export function noRoom(what: string): Refusal {
+  return new Refusal(Reason.quotaExceeded, `the broker's sessions leave no room for ${what}`);
 }
 
 export class Sessions {
-  private readonly online = new Map<string, Session>();
-  /** Oldest first, which is the order that they are dropped in when there are too many. */
-  private readonly offline = new Map<string, OfflineSession>();
-  private offlineBytes = 0;
+  private readonly all = new Map<string, Session>();
+  /** Longest away first. */
+  private readonly away = new Set<Session>();
+  private ownBytes = 0;
+  /** No will or expiry is due before this. */
+  private nextDueMs = Infinity;
+  private readonly services: SessionServices;
 
-  /** Gives `holder` the identifier, taking it from any other, and says whether a session resumed. */
+  constructor(services: SessionServices) {
+    this.services = services;
+  }
+
+  get count(): number {
+    return this.all.size;
+  }
+
+  get connected(): number {
+    return this.all.size - this.away.size;
+  }
+
+  get bytes(): number {
+    return this.ownBytes + this.services.subscriptions.bytes;
+  }
+
+  values(): Iterable<Session> {
+    return this.all.values();
+  }
+
+  /**
+   * Gives `holder` the identifier, taking it from any other, and says whether a session resumed. The
+   * caller connects its outbox, once the CONNACK has gone.
+   */
   open(
     clientId: string,
     holder: SessionHolder,
-    { clean, expiryMs }: { clean: boolean; expiryMs: number },
+    { clean, expiryMs, will }: Connect,
   ): { session: Session; resumed: boolean } {
-    const live = this.online.get(clientId);
-    const displaced = live?.holder;
-    if (live !== undefined) this.close(live, displaced);
-    const kept = this.takeOffline(clientId);
-    const resumed = !clean && kept !== undefined && kept.expiresMs > performance.now();
+    const { limits, saver } = this.services;
+    const known = this.all.get(clientId);
+    const displaced = known?.holder;
+    if (displaced !== undefined) {
+      this.leave(known!, displaced);
+      displaced.takenOver();
+    }
+    if (this.connected >= limits.connectionsMax) {
+      throw new Refusal(Reason.quotaExceeded, `${limits.connectionsMax} clients are connected`);
+    }
+    if (known !== undefined && !known.ended) {
+      this.settle(known, performance.now());
+      if (clean) this.end(known);
+    }
+    const kept = known?.ended ? undefined : known;
+    const bytes = willBytes(will) + (kept ? 0 : baseBytes(clientId));
+    if (!this.makeRoom(bytes, kept ? 0 : 1, kept)) throw noRoom('another');
 
-    const session = resumed ? kept.session : new Session(clientId);
+    const session = kept ?? new Session(clientId);
+    this.all.set(clientId, session);
+    this.away.delete(session);
+    this.dropWill(session);
+    this.charge(session, bytes);
+    // The store need not know when a session that never expires comes and goes.
+    const isAsSaved = session.expiryMs === Infinity && expiryMs === Infinity;
     session.holder = holder;
+    session.leftMs = undefined;
     session.expiryMs = expiryMs;
-    this.online.set(clientId, session);
-    displaced?.takenOver();
-    return { session, resumed };
+    session.will = will;
+    if (!isAsSaved) saver.sessionChanged(session);
+    return { session, resumed: kept !== undefined };
   }
 
-  /** Does nothing if `holder` has lost the session to another. */
-  close(session: Session, holder: SessionHolder | undefined): void {
+  /** Takes back a session from the store. */
+  restore(clientId: string, expiryMs: number, leftMs: number): Session {
+    const session = Object.assign(new Session(clientId), { expiryMs, leftMs });
+    const twin = this.all.get(clientId);
+    if (twin !== undefined) this.end(twin);
+    this.all.set(clientId, session);
+    this.away.add(session);
+    this.charge(session, baseBytes(clientId));
+    this.nextDueMs = Math.min(this.nextDueMs, leftMs + expiryMs);
+    return session;
+  }
+
+  /** The connection has ended. Does nothing if `holder` has lost the session already. */
+  leave(session: Session, holder: SessionHolder): void {
     if (session.holder !== holder) return;
     session.holder = undefined;
-    this.online.delete(session.clientId);
-    if (session.expiryMs === 0) return;
-
-    const { bytes } = session;
-    const expiresMs = performance.now() + session.expiryMs;
-    this.offline.set(session.clientId, { session, expiresMs, bytes });
-    this.offlineBytes += bytes;
-    for (const clientId of this.offline.keys()) {
-      if (this.offlineBytes <= OFFLINE_BYTES_MAX) break;
-      this.takeOffline(clientId);
-    }
+    session.outbox?.connect(undefined);
+    session.leftMs = performance.now();
+    this.away.add(session);
+    this.settle(session, session.leftMs);
+    if (session.isKept && session.expiryMs < Infinity) this.services.saver.sessionChanged(session);
   }
 
-  private takeOffline(clientId: string): OfflineSession | undefined {
-    const kept = this.offline.get(clientId);
-    this.offline.delete(clientId);
-    this.offlineBytes -= kept?.bytes ?? 0;
-    return kept;
+  setExpiry(session: Session, expiryMs: number): void {
+    session.expiryMs = expiryMs;
+    this.services.saver.sessionChanged(session);
+  }
+
+  dropWill(session: Session): Will | undefined {
+    const { will } = session;
+    session.will = undefined;
+    this.charge(session, -willBytes(will));
+    return will;
+  }
+
+  /** Publishes the wills and ends the sessions whose time has come. */
+  tick(): void {
+    const nowMs = performance.now();
+    if (nowMs < this.nextDueMs) return;
+    this.nextDueMs = Infinity;
+    for (const session of this.away) this.settle(session, nowMs);
+  }
+
+  /** For a stop, which no will outlives. */
+  publishAllWills(): void {
+    for (const session of this.all.values()) this.publishWill(session);
+  }
+
+  /** Whether the session may have this subscription too. One with the same filter is replaced. */
+  hasRoomFor(session: Session, text: string, { levels }: Filter): boolean {
+    const { limits } = this.services;
+    if (session.subscriptions?.has(text)) return true;
+    return (
+      (session.subscriptions?.size ?? 0) < limits.subscriptionsPerSessionMax &&
+      session.filterBytes + Buffer.byteLength(text) <= limits.filterBytesPerSessionMax &&
+      this.makeRoom(SUBSCRIBER_BYTES + subscriptionBytes(text) + treeBytesOf(levels))
+    );
+  }
+
+  /** Returns the subscription, which the caller is to have saved. */
+  subscribe(session: Session, options: SubscriptionOptions): Subscription {
+    const { subscriptions, outboxes } = this.services;
+    const { filter, qos, noLocal, retainAsPublished, identifier } = options;
+    if (session.subscriptions === undefined) this.charge(session, SUBSCRIBER_BYTES);
+    const outbox = session.openOutbox(outboxes);
+    const subscription = { filter, qos, noLocal, retainAsPublished, identifier, outbox };
+    // Adding first keeps the filter's place in the tree, and with it the cached matches.
+    subscriptions.add(subscription);
+    this.unsubscribe(session, filter);
+    (session.subscriptions ??= new Map()).set(filter, subscription);
+    session.filterBytes += Buffer.byteLength(filter);
+    this.charge(session, subscriptionBytes(filter));
+    return subscription;
+  }
+
+  /** Returns whether there was such a subscription. */
+  unsubscribe(session: Session, filter: string): boolean {
+    const subscription = session.subscriptions?.get(filter);
+    if (subscription === undefined) return false;
+    session.subscriptions!.delete(filter);
+    this.services.subscriptions.remove(subscription);
+    session.filterBytes -= Buffer.byteLength(filter);
+    this.charge(session, -subscriptionBytes(filter));
+    return true;
+  }
+
+  /** Notes a QoS 2 message, and returns undefined if it is a retry. */
+  receive(session: Session, packetId: number, checksum: number): Receipt | undefined {
+    const known = session.receipts?.get(packetId);
+    if (known?.checksum === checksum) return undefined;
+    if (known === undefined && !this.reserve(session, RECEIPT_BYTES)) {
+      throw noRoom('more QoS 2 messages that are not released');
+    }
+    const receipt = { checksum, batch: undefined };
+    (session.receipts ??= new Map()).set(packetId, receipt);
+    return receipt;
+  }
+
+  restoreReceipt(session: Session, packetId: number, checksum: number): void {
+    (session.receipts ??= new Map()).set(packetId, { checksum, batch: 0 });
+    this.charge(session, RECEIPT_BYTES);
+  }
+
+  release(session: Session, packetId: number): Receipt | undefined {
+    const receipt = session.receipts?.get(packetId);
+    if (session.receipts?.delete(packetId)) this.charge(session, -RECEIPT_BYTES);
+    return receipt;
+  }
+
+  /** Counts memory against the budget, if there is room. */
+  reserve(session: Session, bytes: number): boolean {
+    if (bytes > 0 && !this.makeRoom(bytes, 0, session)) return false;
+    this.charge(session, bytes);
+    return true;
+  }
+
+  private charge(session: Session, bytes: number): void {
+    if (session.ended) return;
+    session.bytes += bytes;
+    this.ownBytes += bytes;
+  }
+
+  private makeRoom(bytes: number, sessions = 0, spared?: Session): boolean {
+    const { limits, tally } = this.services;
+    const hasRoom = (): boolean =>
+      this.bytes + bytes <= limits.sessionBytesMax && this.count + sessions <= limits.sessionsMax;
+    if (hasRoom()) return true;
+    for (const session of this.away) {
+      if (session === spared) continue;
+      this.end(session);
+      tally.lose(
+        'sessions_evicted',
+        () => `ended the session of ${nameOf(session.clientId)}, which is away, to make room`,
+      );
+      if (hasRoom()) return true;
+    }
+    return false;
+  }
+
+  /** Does what is due for a session that is away, and notes when more will be. */
+  private settle(session: Session, nowMs: number): void {
+    const endMs = session.leftMs! + session.expiryMs;
+    if (endMs <= nowMs) return this.end(session);
+    const willMs = session.leftMs! + (session.will?.delayMs ?? Infinity);
+    if (willMs <= nowMs) this.publishWill(session);
+    this.nextDueMs = Math.min(this.nextDueMs, endMs, willMs > nowMs ? willMs : Infinity);
+  }
+
+  private publishWill(session: Session): void {
+    const will = this.dropWill(session);
+    if (will !== undefined) this.services.publishWill(will, session);
+  }
+
+  private end(session: Session): void {
+    if (session.ended) return;
+    const { saver, tally } = this.services;
+    for (const filter of session.subscriptions?.keys() ?? []) this.unsubscribe(session, filter);
+    for (const { message, group, qos, packetId } of session.outbox?.clear() ?? []) {
+      // One that has been sent at QoS 2 may have arrived, and must not arrive twice.
+      const mayMove = group !== undefined && !(qos === 2 && packetId !== 0);
+      if (!(mayMove && share(message, group))) tally.dropped.session_ended++;
+    }
+    this.publishWill(session);
+    this.all.delete(session.clientId);
+    this.away.delete(session);
+    this.ownBytes -= session.bytes;
+    session.ended = true;
+    session.receipts = undefined;
+    saver.sessionChanged(session);
   }
 }

@@ -1,6 +1,7 @@
 /** A batch that is being filled. It only gathers; the writer works out what else must be written. */
 import type { DeadLetter, Value } from '../reading.ts';
 import type { Activity } from './activity.ts';
+import type { Companion } from './companion.ts';
 import { newDeadLetterId } from './dead-letter-id.ts';
 import type { NoteBook } from './notes.ts';
 import { ROW_BYTES, type ReadingColumns } from './reading-columns.ts';
@@ -24,6 +25,7 @@ function checkTime(ms: number, nanos: number): void {
 
 export class Batch implements WriteBatch {
   readonly deadLetters: NumberedDeadLetter[] = [];
+  readonly companions: Companion[] = [];
   /** Devices whose row must be on disk with this batch. */
   readonly flaggedDevices: Device[] = [];
   /** The JSON of each note that it sets. */
@@ -110,6 +112,10 @@ export class Batch implements WriteBatch {
     });
     this.#otherRowsBytes +=
       OTHER_ROW_OVERHEAD_BYTES + payload.length + 2 * (topic.length + reason.length);
+  }
+
+  attach(companion: Companion): void {
+    this.companions.push(companion);
   }
 
   /** Ends the batch's life, and gives its columns back empty. */

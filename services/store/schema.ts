@@ -4,6 +4,7 @@
  * A migration is recorded only after all its statements have run, so each statement must be safe to
  * run twice. A released migration never changes; add another to the end of the list.
  */
+import { BROKER_TABLES } from './broker-tables.ts';
 import { CLOCK_MARK_COLUMNS } from './clock-mark.ts';
 import { StoreSetupError } from './errors.ts';
 import { JOBS_COLUMNS } from './jobs.ts';
@@ -72,6 +73,7 @@ const createTables: Migration = (session, server) => {
     ),
     table('jobs', JOBS_COLUMNS, ...small),
     table('format_notes', NOTES_COLUMNS, ...small),
+    ...BROKER_TABLES.map(([name, columns]) => table(name, columns, ...small)),
     table('clock_marks', CLOCK_MARK_COLUMNS, ...small),
     table('mappings', MAPPINGS_COLUMNS, ...small),
     table('mqtt_sessions', MQTT_SESSIONS_COLUMNS, ...small),

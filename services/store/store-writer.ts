@@ -4,6 +4,7 @@ import { Batch } from './batch.ts';
 import { Bookkeeping, type WriterState } from './bookkeeping.ts';
 import { readDevices, readSensors } from './catalogue.ts';
 import { ClockMarks, type ClockMark } from './clock-mark.ts';
+import { writeWithCompanions } from './companion.ts';
 import type { StoreContext } from './context.ts';
 import type { DeadLetterCap } from './dead-letter-cap.ts';
 import { deadLetterRows } from './dead-letters.ts';
@@ -173,7 +174,8 @@ export class StoreWriter implements Writer {
     }
     if (batch.notes) others.push(noteRows(batch.notes, layout.shelves));
     const rows = [...this.#deadLetterCap.withSizes(others), ...this.#marks.dueRows()];
-    await this.#path.write(rows, { columns: batch.columns, ids: registry.ids });
+    const readings = { columns: batch.columns, ids: registry.ids };
+    await writeWithCompanions(this.#path, rows, readings, batch.companions);
     bookkeeping.confirm();
     this.#marks.confirm();
     this.#deadLetterCap.confirm();

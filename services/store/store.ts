@@ -7,6 +7,7 @@
 import type { JobRecords } from '../jobs/job.ts';
 import type { ValueKind } from '../reading.ts';
 import { finishesWithin } from '../waiting.ts';
+import { BrokerState } from './broker-state.ts';
 import * as catalogue from './catalogue.ts';
 import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
 import { keepCurrent, openContext, type StoreContext } from './context.ts';
@@ -187,6 +188,11 @@ class Store {
   /** Pages of dead letters, by arrival time. */
   deadLetters(query: DeadLetterQuery): AsyncGenerator<StoredDeadLetter[]> {
     return readDeadLetters(this.#context, query);
+  }
+
+  /** What the built-in broker of this name keeps. */
+  brokerState(name: string): BrokerState {
+    return new BrokerState(this.#context, name);
   }
 
   /** Resolves if the database answers a read of the keyspace within two seconds. */

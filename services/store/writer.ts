@@ -1,6 +1,7 @@
 /** The write side of the store, as ingest sees it. Nothing here waits, except `commit`. */
 import type { DeadLetter, Value } from '../reading.ts';
 import type { ClockMark } from './clock-mark.ts';
+import type { Companion } from './companion.ts';
 
 /** The store's handle on a device. Stable for the life of the writer, so callers may cache it. */
 export interface DeviceHandle {
@@ -30,6 +31,8 @@ export interface WriteBatch {
   setNote(key: string, value: unknown): void;
   /** Copies the payload. */
   addDeadLetter(letter: DeadLetter): void;
+  /** Has other rows written as part of its commit. */
+  attach(companion: Companion): void;
 }
 
 /** What device formats know across messages and restarts. */

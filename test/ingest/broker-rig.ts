@@ -1,10 +1,12 @@
 /** A broker on the real store and engine, whose commits a test can stall, and clients for it. */
+import { randomUUID } from 'node:crypto';
 import { once } from 'node:events';
 import { connect } from 'node:net';
 import { connectAsync } from 'mqtt';
 import mqttPacket from 'mqtt-packet';
 import { Registry } from 'prom-client';
 import { afterAll, beforeAll, expect, onTestFinished, vi } from 'vitest';
+import { QUEUE_BYTES_MAX } from '../../ingest/batcher.ts';
 import { startBroker } from '../../ingest/broker/broker.ts';
 import { createPipeline } from '../../ingest/pipeline.ts';
 import { createLogger } from '../../services/log.ts';
@@ -32,29 +34,37 @@ export function useStore() {
   return shared;
 }
 
-export async function startRig({ store }, options = {}) {
+/** A rig with the `name` of an earlier one finds what that has saved. */
+export async function startRig({ store }, { name = randomUUID(), ...options } = {}) {
   const writer = await store.openWriter();
-  const commit = writer.commit.bind(writer);
   let stalled;
   let release = () => {};
-  const spy = vi.spyOn(writer, 'commit').mockImplementation(async (batch) => {
+  let killed = false;
+  const commit = async (batch) => {
     await stalled;
-    await commit(batch);
+    if (!killed) await writer.commit(batch);
+  };
+  const stallable = new Proxy(writer, {
+    get(_, key) {
+      const value = writer[key];
+      return key === 'commit' ? commit : typeof value === 'function' ? value.bind(writer) : value;
+    },
   });
   const registry = new Registry();
   const logger = { warn: vi.fn(), info: vi.fn(), error: vi.fn() };
-  const pipeline = createPipeline({ writer, registry, logger });
-  const address = { host: '127.0.0.1', port: 0 };
+  const pipeline = createPipeline({ writer: stallable, registry, logger });
+  const address = { host: '127.0.0.1', port: 0, state: store.brokerState(name) };
   const broker = await startBroker({ ...address, pipeline, registry, logger, ...options });
   const toClose = [];
-  onTestFinished(async () => {
+  const stop = async () => {
     release();
     for (const close of toClose) close();
     await broker.close();
     await pipeline.drain();
-    spy.mockRestore();
     expect(logger.error).not.toHaveBeenCalled();
-  });
+  };
+  onTestFinished(stop);
+  const stall = () => void (stalled = new Promise((resolve) => (release = resolve)));
 
   const open = async (version = 4) => {
     const client = new RawClient(broker.port, version);
@@ -67,7 +77,23 @@ export async function startRig({ store }, options = {}) {
     pipeline,
     logger,
     open,
-    stall: () => void (stalled = new Promise((resolve) => (release = resolve))),
+    name,
+    stop,
+    stall,
+    /** Stops it, with nothing more reaching the store. */
+    kill: () => ((killed = true), stop()),
+    /** Stalls the store, with the queue to it full. */
+    fill() {
+      stall();
+      pipeline.bulk.batch();
+      pipeline.bulk.charge(QUEUE_BYTES_MAX);
+    },
+    async dropped(reason) {
+      const { values } = await registry
+        .getSingleMetric('tidewell_mqtt_deliveries_dropped_total')
+        .get();
+      return values.find(({ labels }) => labels.reason === reason).value;
+    },
     release: () => release(),
     metric: (name) => metric(registry, `tidewell_${name}`),
     received: () => metric(registry, 'tidewell_ingest_messages_received_total'),
@@ -77,6 +103,13 @@ export async function startRig({ store }, options = {}) {
       const client = await open(version);
       client.send(connectPacket(version, fields));
       client.connack = await client.next();
+      return client;
+    },
+    /** A raw client that has had its SUBACK. */
+    async subscriber(filter, qos = 0, version = 4, fields = {}) {
+      const client = await this.raw(version, fields);
+      client.send(subscribe(filter, qos));
+      expect(await client.next()).toMatchObject({ cmd: 'suback', granted: [qos] });
       return client;
     },
     async mqtt(clientOptions = {}) {
@@ -105,6 +138,12 @@ export function connectPacket(protocolVersion, fields = {}) {
 export function publish(topic, payload, messageId?, fields = {}) {
   return { cmd: 'publish', topic, payload, messageId, qos: messageId ? 1 : 0, ...fields };
 }
+
+export function subscribe(topic, qos = 0, options = {}) {
+  return { cmd: 'subscribe', messageId: 1, subscriptions: [{ topic, qos, ...options }] };
+}
+
+export const texts = (packets) => packets.map(({ payload }) => String(payload));
 
 /** Writes exactly the bytes that it is told to, and lists the packets that come back. */
 class RawClient {

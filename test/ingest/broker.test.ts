@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { connectPacket, publish, startRig, useStore } from './broker-rig.ts';
+import { connectPacket, publish, startRig, subscribe, useStore } from './broker-rig.ts';
 
 const MIB = 1 << 20;
 const shared = useStore();
@@ -153,18 +153,19 @@ describe('QoS 2', () => {
 describe('connections', () => {
   test.each([
     [4, 0x80],
-    [5, 0x83],
-  ])('a subscription of level %d fails, and the client goes on', async (version, failure) => {
+    [5, 0x8f],
+  ])('a bad filter at level %d fails, and the client goes on', async (version, failure) => {
     const client = await (await startRig(shared)).raw(version);
-    const subscriptions = ['a/#', 'b'].map((topic) => ({ topic, qos: 1 }));
-    client.send(
-      { cmd: 'subscribe', messageId: 1, subscriptions },
-      { cmd: 'unsubscribe', messageId: 2, unsubscriptions: ['b'] },
-    );
-    expect(await client.sync()).toMatchObject([
-      { cmd: 'suback', messageId: 1, granted: [failure, failure] },
-      { cmd: 'unsuback', messageId: 2 },
+    const bad = ['a/#/b', 'a+', '', '$share/g', '$share//a', '$share/+/a', '/'.repeat(200)];
+    const filters = [...bad, 'a/#'].flatMap((filter) => [
+      0,
+      filter.length,
+      ...Buffer.from(filter),
+      1,
     ]);
+    const body = [0, 1, ...(version === 5 ? [0] : []), ...filters];
+    client.send([0x82, (body.length & 0x7f) | 0x80, body.length >> 7, ...body]);
+    expect(await client.sync()).toMatchObject([{ granted: [...bad.map(() => failure), 1] }]);
   });
 
   test('a client without an identifier is given one', async () => {
@@ -193,7 +194,7 @@ describe('connections', () => {
   });
 
   test('a silent client is dropped, and one that pings or has no keep-alive is not', async () => {
-    const rig = await startRig(shared, { connectTimeoutMs: 500 });
+    const rig = await startRig(shared, { limits: { connectTimeoutMs: 500 } });
     const [mute, silent] = [await rig.open(), await rig.raw(5, { keepalive: 1 })];
     const [pinging, timeless] = [await rig.raw(4, { keepalive: 1 }), await rig.raw(4)];
     while (!silent.socket.destroyed) await Promise.all([pinging.sync(), sleep(200)]);
@@ -219,7 +220,31 @@ describe('connections', () => {
       [{ reasonCode: 0x8c }],
     ],
     ['a PUBLISH before CONNECT', 4, publish('early', '1', 1), []],
-    ['HTTP', 4, 'GET / HTTP/1.1\r\n\r\n', []],
+    ['HTTP', 4, 'POST / HTTP/1.1\r\n\r\n', []],
+    [
+      'a will with a wildcard',
+      5,
+      connectPacket(5, { will: { topic: 'a/#', payload: '' } }),
+      [{ reasonCode: 0x90 }],
+    ],
+    [
+      'a will on $SYS',
+      4,
+      connectPacket(4, { will: { topic: '$SYS/a', payload: '' } }),
+      [{ returnCode: 5 }],
+    ],
+    [
+      'a receive maximum of 0',
+      5,
+      [0x10, 16, ...name, 5, 2, 0, 0, 3, 0x21, 0, 0, 0, 0],
+      [{ reasonCode: 0x82 }],
+    ],
+    [
+      'an identifier that is not UTF-8',
+      5,
+      [0x10, 14, ...name, 5, 2, 0, 0, 0, 0, 1, 0xff],
+      [{ reasonCode: 0x81 }],
+    ],
   ])('%s is refused', async (_, version, packet, replies) => {
     const rig = await startRig(shared);
     const client = await rig.open(version);
@@ -235,7 +260,24 @@ describe('connections', () => {
     ['NUL in a topic', publish('a\0', '1'), 0x90],
     ['an empty topic', [0x30, 4, 0, 0, 0, 0x31], 0x90],
     ['a topic that is not UTF-8', [0x30, 5, 0, 1, 0xff, 0, 0x31], 0x90],
-    ['a topic alias', publish('a', '1', 2, { properties: { topicAlias: 1 } }), 0x94],
+    ['too high an alias', publish('a', '1', 2, { properties: { topicAlias: 65 } }), 0x94],
+    ['the alias 0', [0x30, 7, 0, 1, 0x61, 3, 0x23, 0, 0], 0x94],
+    ['an alias that is not set', [0x30, 6, 0, 0, 3, 0x23, 0, 1], 0x82],
+    ['a repeated property', [0x30, 8, 0, 1, 0x61, 4, 1, 1, 1, 1], 0x82],
+    ['a property that is not UTF-8', [0x30, 8, 0, 1, 0x61, 4, 3, 0, 1, 0xff], 0x81],
+    [
+      'a wildcard to respond to',
+      publish('a', '1', 2, { properties: { responseTopic: '#' } }),
+      0x82,
+    ],
+    ['a SUBSCRIBE without a filter', [0x82, 3, 0, 1, 0], 0x81],
+    ['a SUBSCRIBE with wrong flags', [0x80, 7, 0, 1, 0, 0, 1, 0x61, 0], 0x81],
+    ['No Local on a shared subscription', subscribe('$share/g/a', 0, { nl: true }), 0x82],
+    [
+      'an expiry that CONNECT had not',
+      { cmd: 'disconnect', properties: { sessionExpiryInterval: 9 } },
+      0x82,
+    ],
     ['an unknown property', [0x30, 6, 0, 1, 0x61, 2, 0x7f, 0], 0x81],
     ['a property past the properties', [0x30, 6, 0, 1, 0x61, 1, 0x03, 0], 0x81],
     ['a topic past the packet', [0x30, 3, 0, 9, 0x61], 0x81],

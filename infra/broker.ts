@@ -1,0 +1,35 @@
+/** Starts the built-in broker as the settings describe it. */
+import { hostname } from 'node:os';
+import type { Registry } from 'prom-client';
+import { startBroker, type Broker } from '../ingest/broker/broker.ts';
+import type { Pipeline } from '../ingest/pipeline.ts';
+import type { Logger } from '../services/log.ts';
+import type { Settings } from '../services/settings.ts';
+import type { Store } from '../services/store/store.ts';
+import { VERSION } from './package.ts';
+import { listening, type Listener } from './ports.ts';
+
+interface Parts {
+  readonly settings: Settings;
+  readonly store: Store;
+  readonly pipeline: Pipeline;
+  readonly registry: Registry;
+  readonly logger: Logger;
+  /** Whether it runs as `tidewell ingest`, and so may have company on its store. */
+  readonly isAlone: boolean;
+}
+
+/** The name under which a broker finds its state again. A worker number that was drawn will not do. */
+function nameOf({ settings: { worker, mqttPort }, isAlone }: Parts): string {
+  return worker === undefined && isAlone ? `${hostname()}:${mqttPort}` : `worker ${worker ?? 0}`;
+}
+
+export function openBroker(listener: Listener, parts: Parts): Promise<Broker> {
+  const { settings, store, pipeline, registry, logger } = parts;
+  const { host, port } = listener;
+  const own = { state: store.brokerState(nameOf(parts)), origins: settings.mqttOrigins };
+  return listening(
+    listener,
+    startBroker({ host, port, pipeline, registry, logger, version: VERSION, ...own }),
+  );
+}

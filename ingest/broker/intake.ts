@@ -1,0 +1,205 @@
+/**
+ * Hands messages to the pipeline, and queues their acks. While the pipeline is full, those that may
+ * hold readings wait in one backlog, in order. They have reached their subscribers by then, and
+ * their connections read on, so pings, acks and commands do not wait for the store.
+ */
+import { excerpt } from '../decode/sample.ts';
+import type { Commits, Origin, Pipeline } from '../pipeline.ts';
+import type { Topic } from '../topic-table.ts';
+import type { AckQueue } from './ack-queue.ts';
+import { Fifo } from './fifo.ts';
+import type { Limits } from './limits.ts';
+import { bufferOf, compact, type Bytes } from './message.ts';
+import { PacketType, Reason, type Qos } from './protocol.ts';
+import type { Saver } from './saver.ts';
+import type { Receipt, Session } from './session.ts';
+import type { Tally } from './tally.ts';
+
+const ENTRY_BYTES = 200;
+/** What a backlog keeps alive of a client that has gone. */
+const SENDER_BYTES = 1024;
+/** What each client may have in the backlog once large senders have had their part. */
+const SMALL_SHARE_BYTES = 64 * 1024;
+
+/** A connection, as the pipeline and the backlog see it. */
+export class Sender {
+  readonly origin: Origin;
+  readonly session: Session;
+  /** A will has none. */
+  readonly acks: AckQueue | undefined;
+  backlogBytes = 0;
+  /** For messages in the backlog. */
+  acksOwed = 0;
+
+  constructor(session: Session, acks?: AckQueue) {
+    this.origin = { clientId: session.isAnonymous ? undefined : session.clientId };
+    this.session = session;
+    this.acks = acks;
+  }
+}
+
+/** What decides the ack of a PUBLISH. */
+export interface Header {
+  readonly qos: Qos;
+  readonly packetId: number;
+  readonly retain: boolean;
+}
+
+interface Entry extends Header {
+  readonly sender: Sender;
+  readonly topic: string;
+  readonly payload: Bytes;
+  readonly receipt: Receipt | undefined;
+  readonly bytes: number;
+}
+
+export class Intake {
+  backlogBytes = 0;
+  /** How long the backlog has not moved. */
+  stalledMs = 0;
+  private readonly backlog = new Fifo<Entry>();
+  private readonly waitingForRoom = new Set<() => void>();
+  private readonly pipeline: Pipeline;
+  private readonly commits: Commits;
+  private readonly saver: Saver;
+  private readonly limits: Limits;
+  private readonly tally: Tally;
+
+  constructor(pipeline: Pipeline, saver: Saver, limits: Limits, tally: Tally) {
+    this.pipeline = pipeline;
+    this.commits = pipeline.commits;
+    this.saver = saver;
+    this.limits = limits;
+    this.tally = tally;
+  }
+
+  /** Whether a message to this topic has to go through the backlog. */
+  mustDefer(topic: Topic): boolean {
+    return (this.backlogBytes > 0 || this.commits.full) && this.pipeline.isStorable(topic);
+  }
+
+  hasRoom({ backlogBytes }: Sender, qos: Qos): boolean {
+    const { backlogBytesMax, backlogBytesPerClientMax } = this.limits;
+    if (this.backlogBytes < backlogBytesMax / 4) return backlogBytes < backlogBytesPerClientMax;
+    return (
+      backlogBytes < SMALL_SHARE_BYTES && this.backlogBytes < backlogBytesMax / (qos > 0 ? 1 : 2)
+    );
+  }
+
+  /** At QoS 2, a message without a `receipt` is a retry, and only gets its ack. */
+  take(
+    sender: Sender,
+    topic: Topic,
+    bytes: Buffer,
+    start: number,
+    end: number,
+    { qos, packetId, retain }: Header,
+    receipt: Receipt | undefined,
+  ): void {
+    const { pipeline } = this;
+    // The ack of a retry waits too, since the first copy may not be on disk yet.
+    const queued =
+      qos === 2 && receipt === undefined
+        ? pipeline.isStorable(topic)
+        : pipeline.accept(topic, bytes, start, end, sender.origin);
+    if (qos === 0) return;
+    const acks = sender.acks!;
+    const type = qos === 1 ? PacketType.puback : PacketType.pubrec;
+    if (!queued || !pipeline.isStorable(topic)) {
+      return acks.addLoose(type, packetId, Reason.success, queued || retain);
+    }
+    if (receipt !== undefined) receipt.batch = this.saver.receiptsChanged(sender.session);
+    acks.awaitCommit();
+    acks.add(type, packetId);
+  }
+
+  /** As `take`, once there is room. */
+  defer(
+    sender: Sender,
+    { name: topic }: Topic,
+    payload: Buffer,
+    { qos, packetId, retain }: Header,
+    receipt: Receipt | undefined,
+  ): void {
+    let bytes = ENTRY_BYTES + 2 * topic.length + payload.length;
+    if (sender.backlogBytes === 0) bytes += SENDER_BYTES + 2 * sender.session.clientId.length;
+    const kept = compact(payload, 0, payload.length);
+    this.backlog.push({ sender, topic, payload: kept, qos, packetId, retain, receipt, bytes });
+    this.backlogBytes += bytes;
+    sender.backlogBytes += bytes;
+    if (qos > 0) sender.acksOwed++;
+    this.commits.waitForRoom(this.drain);
+  }
+
+  /** A will has no sender to hold back. */
+  takeWill(session: Session, topicName: string, payload: Buffer): void {
+    const sender = new Sender(session);
+    const topic = this.find(topicName);
+    const header = { qos: 0, packetId: 0, retain: false } as const;
+    this.pipeline.noteArrival();
+    if (!this.mustDefer(topic))
+      this.take(sender, topic, payload, 0, payload.length, header, undefined);
+    else if (this.hasRoom(sender, 1)) this.defer(sender, topic, payload, header, undefined);
+    else this.shed(topicName);
+  }
+
+  /** Counts a message that is given up. */
+  shed(topic: string): void {
+    this.tally.lose(
+      'messages_shed',
+      () =>
+        `the store is behind and the queues to it are full, so messages such as one to ` +
+        `${excerpt(topic)} are not stored; none of them is acknowledged`,
+    );
+  }
+
+  /** Calls `resume` once, when the backlog has moved. Those who have waited longest go first. */
+  waitForRoom(resume: () => void): void {
+    this.waitingForRoom.add(resume);
+  }
+
+  stopWaiting(resume: () => void): void {
+    this.waitingForRoom.delete(resume);
+  }
+
+  tick(elapsedMs: number): void {
+    this.stalledMs = this.backlogBytes > 0 ? this.stalledMs + elapsedMs : 0;
+  }
+
+  /** For a stop that the store did not come back for. */
+  shedBacklog(): void {
+    for (let entry; (entry = this.next());) this.shed(entry.topic);
+  }
+
+  private readonly drain = (): void => {
+    const senders = new Set<Sender>();
+    this.stalledMs = 0;
+    this.pipeline.noteArrival();
+    for (let entry; !this.commits.full && (entry = this.next());) {
+      const { sender, topic, receipt } = entry;
+      const payload = bufferOf(entry.payload);
+      this.take(sender, this.find(topic), payload, 0, payload.length, entry, receipt);
+      if (entry.qos > 0) senders.add(sender);
+    }
+    if (this.backlogBytes > 0) this.commits.waitForRoom(this.drain);
+    for (const { acks } of senders) acks!.wake();
+    for (const resume of [...this.waitingForRoom]) {
+      if (this.backlogBytes >= this.limits.backlogBytesMax) break;
+      if (this.waitingForRoom.delete(resume)) resume();
+    }
+  };
+
+  private next(): Entry | undefined {
+    const entry = this.backlog.shift();
+    if (entry === undefined) return undefined;
+    this.backlogBytes -= entry.bytes;
+    entry.sender.backlogBytes -= entry.bytes;
+    if (entry.qos > 0) entry.sender.acksOwed--;
+    return entry;
+  }
+
+  private find(name: string): Topic {
+    const key = Buffer.from(name);
+    return this.pipeline.topics.find(key, 0, key.length);
+  }
+}
