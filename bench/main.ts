@@ -8,6 +8,8 @@ import { makeRunDir, removeFolder } from './folders.ts';
 import { compareIngest } from './ingest/benchmark.ts';
 import { ingestFaults, ingestReport, type Comparison } from './ingest/report.ts';
 import { HELP, parseOptions, type Options } from './options.ts';
+import { overloadFaults, overloadReport } from './overload/report.ts';
+import { runOverload } from './overload/run.ts';
 import { killPrograms } from './program.ts';
 import { soakFaults, soakReport } from './soak/report.ts';
 import { runSoak } from './soak/run.ts';
@@ -35,6 +37,11 @@ async function run(options: Options): Promise<string[]> {
     const soak = await runSoak(options.soakMinutes, runDir);
     console.log(`${machineText([])}\n\n${soakReport(soak)}`);
     return soakFaults(soak);
+  }
+  if (options.overloadSeconds !== undefined) {
+    const results = await runOverload(options.overloadSeconds, runDir);
+    console.log(`${machineText([])}\n\n${overloadReport(results, options.overloadSeconds)}`);
+    return overloadFaults(results);
   }
   const mosquitto = options.workloads.length > 0 ? findMosquitto() : undefined;
   const telegraf = mosquitto && (await installGoProgram(TELEGRAF, options.cacheDir));

@@ -19,9 +19,12 @@ export interface Options {
   readonly cacheDir: string;
   /** Undefined unless the soak is to run, which it does alone. */
   readonly soakMinutes: number | undefined;
+  /** The same for the overload benchmark. */
+  readonly overloadSeconds: number | undefined;
 }
 
-const NAMES = ['ingest', 'density', 'soak'];
+const NAMES = ['ingest', 'density', 'soak', 'overload'];
+const OVERLOAD_SECONDS = 90;
 const MINUTES_MAX = 10_080;
 const ROUNDS_MAX = 100;
 const SECONDS_MAX = 600;
@@ -31,7 +34,7 @@ const DEFAULT_CSV_DIR = fileURLToPath(new URL('../../../shared/data/clean', impo
 const FLAGS = {
   workload: { type: 'string', multiple: true },
   rounds: { type: 'string', default: '3' },
-  seconds: { type: 'string', default: `${ROUND_SECONDS_MIN}` },
+  seconds: { type: 'string' },
   minutes: { type: 'string', default: '30' },
   'skip-density': { type: 'boolean' },
   data: { type: 'string' },
@@ -48,10 +51,11 @@ Usage: npm run bench -- [NAME] [flags]
   density          Bytes a reading beside VictoriaMetrics
   (no name)        Both
   soak             Memory and file counts under steady ingest, reads, compaction and expiry
+  overload         Memory and health checks at ten times the load that it can take
 
   --workload NAME  Only ${WORKLOADS.map(({ name }) => name).join(', ')}; may be repeated
   --rounds N       Rounds a workload (default ${FLAGS.rounds.default})
-  --seconds N      Seconds a side in each round (default ${FLAGS.seconds.default})
+  --seconds N      Seconds a side in each round (default ${ROUND_SECONDS_MIN}), or a way in for overload (${OVERLOAD_SECONDS})
   --minutes N      The length of the soak (default ${FLAGS.minutes.default})
   --skip-density   Leave the jittered walk out of ingest
   --data DIR       CSV files for density (default ../shared/data/clean, if it is there)
@@ -67,16 +71,22 @@ export function parseOptions(args: string[]): Options | 'help' {
   }
   const isSoak = positionals.includes('soak');
   if (isSoak && positionals.length > 1) throw new BenchError('the soak runs alone; name no other');
+  const isOverload = positionals.includes('overload');
+  if (isOverload && positionals.length > 1)
+    throw new BenchError('overload runs alone; name no other');
+  const secondsText = flags.seconds ?? `${isOverload ? OVERLOAD_SECONDS : ROUND_SECONDS_MIN}`;
+  const seconds = wholeNumber('seconds', secondsText, SECONDS_MAX);
   const runs = (name: string): boolean => positionals.length === 0 || positionals.includes(name);
   const workloads = flags.workload?.map(workloadNamed) ?? WORKLOADS;
   return {
     workloads: runs('ingest') ? workloads : [],
     rounds: wholeNumber('rounds', flags.rounds, ROUNDS_MAX),
-    seconds: wholeNumber('seconds', flags.seconds, SECONDS_MAX),
+    seconds,
     walk: runs('density') || !flags['skip-density'],
     csvDir: runs('density') ? csvDirOf(flags.data) : undefined,
     cacheDir: resolve(flags.cache ?? defaultCacheDir()),
     soakMinutes: isSoak ? wholeNumber('minutes', flags.minutes, MINUTES_MAX) : undefined,
+    overloadSeconds: isOverload ? seconds : undefined,
   };
 }
 

@@ -14,6 +14,7 @@ const NEWLINE = 0x0a;
 export interface Tidewell extends Stack {
   readonly dataDir: string;
   readonly httpPort: number;
+  readonly cqlPort: number;
   compact(): Promise<void>;
   simulate(flags: string[]): Promise<void>;
 }
@@ -49,6 +50,7 @@ export async function startTidewell(
   return {
     dataDir,
     httpPort,
+    cqlPort,
     mqttPort,
     pids: [program.pid],
     drained: () => Promise.resolve(0),
