@@ -1,5 +1,4 @@
 /** Runs a program under the kernel's caps, so that a limit which does not hold ends it. */
-import { existsSync, readFileSync } from 'node:fs';
 
 export interface Caps {
   readonly memoryMiB: number;
@@ -13,12 +12,4 @@ export function capped(caps: Caps, command: string, args: string[]): [string, st
   if (process.platform === 'linux') limits.push(`ulimit -d ${caps.memoryMiB * 1024}`);
   if (caps.files) limits.push(`ulimit -n ${caps.files}`);
   return ['/bin/sh', ['-c', `${limits.join(' && ')} && exec "$0" "$@"`, command, ...args]];
-}
-
-/** The most memory that a process has had, where the system tells. */
-export function peakMiB(pid: number): number {
-  const path = `/proc/${pid}/status`;
-  return existsSync(path)
-    ? Number(/VmHWM:\s*(\d+)/.exec(readFileSync(path, 'utf8'))![1]) / 1024
-    : 0;
 }
