@@ -25,6 +25,7 @@ export class Annotations {
 
   /** Throws an `UnreadableError` unless `write` can keep it all. */
   check({ labels = [], notes = [] }: Decoded): void {
+    if (labels.length + notes.length === 0) return;
     for (const { device, sensor, unit, displayName } of labels) {
       checkName('device name', device);
       checkName('sensor name', sensor);

@@ -1,7 +1,7 @@
 /** Accounts for what is taken and, on purpose, not stored, so that a user can learn why. */
 import type { IgnoredReason, IgnoredTopic } from '../services/ingestion.ts';
 import type { Logger } from '../services/log.ts';
-import { excerpt } from './decode/sample.ts';
+import { detached, excerpt } from './decode/sample.ts';
 import type { IngestMetrics } from './metrics.ts';
 
 /** For each reason, so that a flood of one kind hides no other. */
@@ -50,18 +50,14 @@ export class Omissions {
   }
 
   private list(name: string, reason: IgnoredReason, lastMs: number): void {
-    // A slice would keep the whole name alive, so the bytes are copied.
-    const topic =
-      name.length > TOPIC_LENGTH_MAX
-        ? Buffer.from(`${name.slice(0, TOPIC_LENGTH_MAX)}…`).toString()
-        : name;
+    const topic = name.length > TOPIC_LENGTH_MAX ? `${name.slice(0, TOPIC_LENGTH_MAX)}…` : name;
     let entries = this.recent.get(reason);
     if (entries === undefined) this.recent.set(reason, (entries = new Map<string, Entry>()));
-    const entry = entries.get(topic) ?? { topic, reason, count: 0, lastMs };
+    const entry = entries.get(topic) ?? { topic: detached(topic), reason, count: 0, lastMs };
     entry.count++;
     entry.lastMs = lastMs;
-    entries.delete(topic);
-    entries.set(topic, entry);
+    entries.delete(entry.topic);
+    entries.set(entry.topic, entry);
     if (entries.size > IGNORED_TOPICS_MAX) entries.delete(entries.keys().next().value!);
   }
 }

@@ -179,8 +179,9 @@ export class Pipeline implements Ingestion {
         this.noteArrival();
       },
       store: (sample) => this.record(sample.device, { samples: [sample] }),
+      // A line that is cut stays too large for a message, so that no replay takes it as whole.
       deadLetter: (line, reason) =>
-        this.deadLetter(topic, line.subarray(0, MESSAGE_BYTES_MAX), reason),
+        this.deadLetter(topic, line.subarray(0, MESSAGE_BYTES_MAX + 1), reason),
     });
     return this.committed(body.length, writing);
   }
@@ -192,10 +193,12 @@ export class Pipeline implements Ingestion {
     try {
       const delivery = { topic, payload, arrivalMs: this.clock.ms };
       const decoded = decoder.decode(decoder.routeOf(topic, mappings), delivery);
-      const samples = decoded.samples.filter(({ fields }) => fields.length > 0);
-      this.recorder.checkLimits(samples);
+      const { samples, tooOld } = this.recorder.preview(decoded);
       if (samples.length > 0) return { status: 'stored', samples };
-      return { status: 'ignored', reason: decoded.ignored ?? 'no_value' };
+      return {
+        status: 'ignored',
+        reason: tooOld > 0 ? 'too_old' : (decoded.ignored ?? 'no_value'),
+      };
     } catch (error) {
       if (!(error instanceof UnreadableError)) throw error;
       return { status: 'unreadable', reason: error.message };

@@ -7,7 +7,8 @@ import type { SensorHandle, Writer } from '../services/store/writer.ts';
 import { Annotations } from './annotations.ts';
 import { Arrivals, type ArrivalClock } from './arrival-clock.ts';
 import type { Batcher } from './batcher.ts';
-import { checkName, excerpt, UnreadableError, type Field, type Sample } from './decode/sample.ts';
+import { checkName, detached, excerpt, UnreadableError } from './decode/sample.ts';
+import type { Field, Sample } from './decode/sample.ts';
 import type { Decoded } from './formats/format.ts';
 
 /**
@@ -48,22 +49,22 @@ export class Recorder {
 
   /** Throws an `UnreadableError` for a message past a limit. Without `arrival`, it came just now. */
   record(decoded: Decoded, arrival?: Instant): Recorded {
-    const { retainedFromMs } = this.writer;
-    let tooOld = 0;
-    const samples = decoded.samples.filter((sample) => {
-      const ms = this.trustedTime(sample)?.ms ?? arrival?.ms ?? Infinity;
-      if (ms < retainedFromMs) tooOld += sample.fields.length;
-      return ms >= retainedFromMs;
-    });
-    const isAnnotated = decoded.labels !== undefined || decoded.notes !== undefined;
-    this.checkLimits(samples);
-    if (isAnnotated) this.annotations.check(decoded);
-
+    const { samples, tooOld } = this.admit(decoded, arrival);
     const past = arrival && { arrival, counts: new Map<SensorHandle, number>() };
     let readings = 0;
     for (const sample of samples) readings += this.write(sample, past);
-    if (isAnnotated) this.annotations.write(decoded);
+    this.annotations.write(decoded);
     return { readings, tooOld };
+  }
+
+  /** The samples as `record` would store them, and it throws as that would. */
+  preview(decoded: Decoded): { samples: Sample[]; tooOld: number } {
+    const { samples, tooOld } = this.admit(decoded);
+    const stored = samples.map((sample) => {
+      const time = this.trustedTime(sample) && sample.time;
+      return { ...sample, time, fields: this.fieldsOf(sample) };
+    });
+    return { samples: stored.filter(({ fields }) => fields.length > 0), tooOld };
   }
 
   arrivalsOf(sensor: SensorHandle): Arrivals {
@@ -77,8 +78,20 @@ export class Recorder {
     return time && !this.clock.isWrongClock(time.instant.ms) ? time.instant : undefined;
   }
 
-  /** Throws an `UnreadableError` if a name is too long, or there is no room for a new sensor. */
-  checkLimits(samples: readonly Sample[]): void {
+  private admit(decoded: Decoded, arrival?: Instant): { samples: Sample[]; tooOld: number } {
+    const { retainedFromMs } = this.writer;
+    let tooOld = 0;
+    const samples = decoded.samples.filter((sample) => {
+      const ms = this.trustedTime(sample)?.ms ?? arrival?.ms ?? Infinity;
+      if (ms < retainedFromMs) tooOld += sample.fields.length;
+      return ms >= retainedFromMs;
+    });
+    this.checkLimits(samples);
+    this.annotations.check(decoded);
+    return { samples, tooOld };
+  }
+
+  private checkLimits(samples: readonly Sample[]): void {
     let unknown: Set<string> | undefined;
     for (const sample of samples) {
       const { device } = sample;
@@ -113,7 +126,7 @@ export class Recorder {
     if (fields.length === 0) return 0;
     const known = fields.map(({ sensor }) => writer.findSensor(device, sensor));
     const sensors = fields.map(
-      ({ sensor }, at) => known[at] ?? writer.registerSensor(device, sensor),
+      ({ sensor }, at) => known[at] ?? writer.registerSensor(detached(device), detached(sensor)),
     );
     const trusted = this.trustedTime(sample);
     const wrongClock = sample.time !== undefined && trusted === undefined;

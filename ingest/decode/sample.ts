@@ -55,6 +55,11 @@ export function excerpt(text: string): string {
   return JSON.stringify(cut ? `${text.slice(0, EXCERPT_LENGTH_MAX)}…` : text);
 }
 
+/** A copy of a name that is to be kept, since a slice keeps alive all that it was cut from. */
+export function detached(name: string): string {
+  return Buffer.from(name).toString();
+}
+
 export function binaryPayload(): UnreadableError {
   return new UnreadableError('the payload is binary: it is not valid UTF-8');
 }

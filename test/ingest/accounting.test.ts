@@ -125,6 +125,16 @@ test('too old readings are counted, logged once and reported, on the fast path t
   expect(warn.mock.calls).toEqual([[expect.stringContaining('TIDEWELL_RETENTION')]]);
 });
 
+test('a preview shows what would be stored, and stores nothing', () => {
+  const { pipeline, writer } = rig(RETAINING);
+  const preview = (ts: number) => pipeline.preview('a', Buffer.from(`{"ts":${ts},"x":1}`));
+  expect(preview(OLD)).toEqual({ status: 'ignored', reason: 'too_old' });
+  expect(preview(12).samples).toMatchObject([
+    { time: undefined, fields: [{ sensor: 'x' }, { sensor: 'ts', value: 12 }] },
+  ]);
+  expect(writer.sensors.size).toBe(0);
+});
+
 test('the list of ignored topics is bounded, and a flood of one reason hides no other', async () => {
   const { pipeline, take, send } = rig();
   await take('a/b', 'nan');

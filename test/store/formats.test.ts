@@ -24,7 +24,7 @@ describe.each(TARGETS)('device formats on $name', (target) => {
     await before.post('spBv1.0/g/DBIRTH/n/gone', birth);
     await before.post('spBv1.0/g/NBIRTH/n', birth);
     await before.post('m', '{"early":1}');
-    for (const key of ['early', 'late']) await discover(before, key);
+    for (const key of ['early', 'late', 'early']) await discover(before, key);
     for (const site of 'ab') await before.post('lines', `oven,site=${site} v=1`);
     await before.store.setTags('oven,site=b', ['edited']);
     await before.post('lines', 'oven,site=b w=1');

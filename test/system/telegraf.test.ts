@@ -27,10 +27,7 @@ beforeAll(async () => {
 }, INSTALL_TIMEOUT_MS);
 afterAll(() => tidewell?.kill());
 
-describe.each([
-  { output: 'influxdb', options: '' },
-  { output: 'influxdb_v2', options: 'token = "t"\norganization = "o"\nbucket = "b"' },
-])('outputs.$output', ({ output, options }) => {
+describe.each(['influxdb', 'influxdb_v2'])('outputs.%s', (output) => {
   /** Has Telegraf pass the lines on once, and gives what it logged as a warning or an error. */
   async function relay(lines: string[], agent = '') {
     const folder = tempFolder();
@@ -46,8 +43,7 @@ describe.each([
       data_format = "influx"
       [[outputs.${output}]]
       urls = ["${tidewell.httpUrl}"]
-      timeout = "30s"
-      ${options}`;
+      timeout = "30s"`;
     writeFileSync(join(folder, 'telegraf.conf'), config);
     const args = ['--once', '--config', 'telegraf.conf'];
     const { code, stderr } = await launch(telegraf, args, { cwd: folder }).exited;

@@ -3,11 +3,16 @@
  * Whatever could nest without end is left as bytes, for the caller to open while it counts depth.
  */
 import { createRequire } from 'node:module';
+import { unzipSync } from 'node:zlib';
 import type Protobuf from 'protobufjs';
+import { MESSAGE_BYTES_MAX } from '../../../services/ingestion.ts';
 import { UnreadableError } from '../../decode/sample.ts';
 
 const SCHEMA = `syntax = "proto2";
-message Payload { optional uint64 timestamp = 1; repeated Metric metrics = 2; }
+message Payload {
+  optional uint64 timestamp = 1; repeated Metric metrics = 2;
+  optional string uuid = 4; optional bytes body = 5;
+}
 message Template { repeated Metric metrics = 2; optional bool isDefinition = 5; }
 message Metric {
   optional bytes name = 1; optional uint64 alias = 2; optional uint64 timestamp = 3;
@@ -24,6 +29,9 @@ message Cell {
   optional uint32 int = 1; optional uint64 long = 2; optional float float = 3;
   optional double double = 4; optional bool boolean = 5; optional bytes string = 6;
 }`;
+
+/** Marks a payload whose body is the real one, deflated or gzipped. */
+const COMPRESSED = 'SPBV1.0_COMPRESSED';
 
 /** A 64-bit field, as its decimal digits. */
 type Digits = string;
@@ -59,6 +67,9 @@ export interface Metric extends Scalar {
 export interface Payload {
   readonly timestamp?: Digits;
   readonly metrics?: readonly Metric[];
+  readonly uuid?: string;
+  readonly body?: Buffer;
+  /** Only of a template. */
   readonly isDefinition?: boolean;
 }
 
@@ -76,6 +87,24 @@ export function decodeProtobuf(name: 'Payload' | 'Template', bytes: Buffer): Pay
   } catch (error) {
     throw new UnreadableError(
       `the payload is not Sparkplug B protobuf: ${(error as Error).message}`,
+    );
+  }
+}
+
+export function decodePayload(bytes: Buffer): Payload {
+  const outer = decodeProtobuf('Payload', bytes);
+  const isCompressed = outer.uuid === COMPRESSED && outer.body !== undefined;
+  const payload = isCompressed ? decodeProtobuf('Payload', unzip(outer.body)) : outer;
+  if (!payload.body?.length) return payload;
+  throw new UnreadableError("the Sparkplug payload has a body in its maker's own format");
+}
+
+function unzip(body: Buffer): Buffer {
+  try {
+    return unzipSync(body, { maxOutputLength: MESSAGE_BYTES_MAX });
+  } catch {
+    throw new UnreadableError(
+      `the compressed Sparkplug payload is broken, or holds more than ${MESSAGE_BYTES_MAX} bytes`,
     );
   }
 }

@@ -6,7 +6,7 @@ import { checkName } from '../../decode/sample.ts';
 import { MissingContextError, noteKey, presence } from '../format.ts';
 import type { Decoded, Message, Note, Route } from '../format.ts';
 import { MetricsReader, UnknownMetricError, type Birth } from './metrics.ts';
-import { decodeProtobuf, rebirthCommand, type Payload } from './payload.ts';
+import { decodePayload, rebirthCommand, type Payload } from './payload.ts';
 
 const TOPIC = /^spBv1\.0\/([^/]+)\/([ND])(BIRTH|DATA|DEATH|CMD)\/([^/]+)(?:\/([^/]+))?$/;
 const JSON_START = /^\s*\{\s*"/;
@@ -42,7 +42,10 @@ export function sparkplug(topic: string): Route | undefined {
     read(message) {
       if (JSON_START.test(message.payload.toString('latin1', 0, 16))) return undefined;
       checkName('device name', device);
-      return read(sender, decodeProtobuf('Payload', message.payload), message);
+      const payload = decodePayload(message.payload);
+      // Protobuf skips fields that it does not know, so some plain text passes for an empty payload.
+      const isEmpty = payload.timestamp === undefined && payload.metrics === undefined;
+      return isEmpty && type !== 'DEATH' ? undefined : read(sender, payload, message);
     },
   };
 }

@@ -1,4 +1,5 @@
 import { setImmediate as nextTurn } from 'node:timers/promises';
+import { deflateSync, gzipSync } from 'node:zlib';
 import { expect, test, vi } from 'vitest';
 import { REQUEST_INTERVAL_MS } from '../../../ingest/requests.ts';
 import { NOW, rig, T, useFixedClock } from './rig.ts';
@@ -57,6 +58,21 @@ test("a birth gives readings, presence and labels, but not the protocol's own me
   expect(writer.units).toEqual({ 'g/gw __proto__': 'bar' });
   expect(writer.displayNames).toEqual({ 'g/gw __proto__': 'Pressure' });
 });
+
+test.each([deflateSync, gzipSync])(
+  'a compressed payload is opened, within a bound',
+  async (zip) => {
+    const { take, values } = rig();
+    const wrap = (inner) => message([4, 'string', 'SPBV1.0_COMPRESSED'], [5, 'bytes', zip(inner)]);
+    expect(await values(node('DATA'), wrap(payload(T, { name: 'x', double: 1 })))).toEqual({
+      x: 1,
+    });
+    expect((await take(node('DATA'), wrap(Buffer.alloc(2 ** 21)))).deadLetter).toContain(
+      'more than',
+    );
+    expect((await take(node('DATA'), wrap(wrap(payload(T))))).deadLetter).toContain('body');
+  },
+);
 
 test('any quality but good is bad', async () => {
   const metrics = [192, 0, 500].map((Quality) => {

@@ -95,6 +95,7 @@ describe('a message that is not what its topic promises goes by the generic rule
     ['rtl_433/gate/events', '{"frames":3}', 'rtl_433/gate/events', 'frames'],
     ['v1/gateway/telemetry', '{"load":3}', 'v1/gateway/telemetry', 'load'],
     ['spBv1.0/g/NDATA/n', '{"load":3}', 'spBv1.0/g/NDATA/n', 'load'],
+    ['spBv1.0/g/NDATA/n', 'hi', 'spBv1.0/g/NDATA', 'n'],
     ['homie/lift/temp', '3', 'homie/lift', 'temp'],
   ])('%s %s', async (topic, payload, device, sensor) => {
     const readings = await rig().readings(topic, payload);
