@@ -6,18 +6,31 @@ use lexopt::prelude::*;
 use tidewell_storage::Options;
 
 const MEMORY_BYTES_MIN: usize = 1 << 20;
+const MAX_DISK_BYTES_MIN: u64 = 1_000_000;
 
 const USAGE: &str = "\
 usage: tidewell-engine --data-dir DIR [options]
+       tidewell-engine verify --data-dir DIR [--repair]
+       tidewell-engine backup|restore --data-dir DIR --folder BACKUP
 
   --listen HOST:PORT          where to serve CQL; port 0 takes any (127.0.0.1:9042)
   --metrics-listen HOST:PORT  where to serve GET /metrics (nowhere)
   --memory BYTES              the budget for memtables and cache (134217728)
+  --max-disk BYTES            past this, the oldest rows of tables with windows go (none)
+  --accept-clock              believe the system clock, however far it has moved
   --datacenter NAME           the data centre to report (datacenter1)
   --shards N                  threads that own data, at most 8 (one for each core)
   --exit-with-stdin           exit as soon as standard input closes";
 
+pub enum Task {
+    Serve,
+    Verify { repair: bool },
+    Backup(PathBuf),
+    Restore(PathBuf),
+}
+
 pub struct Arguments {
+    pub task: Task,
     pub data_dir: PathBuf,
     pub listen: String,
     pub metrics_listen: Option<String>,
@@ -31,7 +44,7 @@ impl Arguments {
         let (mut listen, mut datacenter) =
             ("127.0.0.1:9042".to_string(), "datacenter1".to_string());
         let (mut data_dir, mut options, mut exit_with_stdin) = (None, Options::default(), false);
-        let mut metrics_listen = None;
+        let (mut metrics_listen, mut command, mut folder, mut repair) = (None, None, None, false);
         let mut parser = lexopt::Parser::from_env();
         while let Some(argument) = parser.next()? {
             match argument {
@@ -40,6 +53,11 @@ impl Arguments {
                 Long("metrics-listen") => metrics_listen = Some(parser.value()?.string()?),
                 Long("datacenter") => datacenter = parser.value()?.string()?,
                 Long("memory") => options.memory_bytes = parser.value()?.parse()?,
+                Long("max-disk") => options.max_disk_bytes = Some(parser.value()?.parse()?),
+                Long("accept-clock") => options.accept_clock = true,
+                Long("folder") => folder = Some(parser.value()?.into()),
+                Long("repair") => repair = true,
+                Value(word) if command.is_none() => command = Some(word.string()?),
                 Long("shards") => options.shards = parser.value()?.parse()?,
                 Long("exit-with-stdin") => exit_with_stdin = true,
                 Long("help") => {
@@ -52,7 +70,17 @@ impl Arguments {
         if options.memory_bytes < MEMORY_BYTES_MIN {
             return Err(format!("--memory must be at least {MEMORY_BYTES_MIN}").into());
         }
+        if options.max_disk_bytes.is_some_and(|bytes| bytes < MAX_DISK_BYTES_MIN) {
+            return Err(format!("--max-disk must be at least {MAX_DISK_BYTES_MIN}").into());
+        }
+        let task = match (command.as_deref(), folder, repair) {
+            (None, None, false) => Task::Serve,
+            (Some("verify"), None, repair) => Task::Verify { repair },
+            (Some("backup"), Some(folder), false) => Task::Backup(folder),
+            (Some("restore"), Some(folder), false) => Task::Restore(folder),
+            _ => return Err("the command and its options do not go together".into()),
+        };
         let data_dir = data_dir.ok_or("--data-dir is missing")?;
-        Ok(Self { data_dir, listen, metrics_listen, datacenter, options, exit_with_stdin })
+        Ok(Self { task, data_dir, listen, metrics_listen, datacenter, options, exit_with_stdin })
     }
 }

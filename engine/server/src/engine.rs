@@ -52,7 +52,9 @@ pub struct Engine {
 /// The one place where storage's errors get their CQL codes.
 pub(crate) fn storage_error(error: tidewell_storage::Error) -> Error {
     match error {
-        tidewell_storage::Error::Stopping => Error::Overloaded(error.to_string()),
+        tidewell_storage::Error::Stopping | tidewell_storage::Error::DiskFull(_) => {
+            Error::Overloaded(error.to_string())
+        }
         _ => Error::Server(error.to_string()),
     }
 }
@@ -69,7 +71,11 @@ fn last_feed_position(
         });
     }
     drop(found);
-    positions.iter().try_fold(FeedPosition::default(), |last, position| Ok(last.max(position?)))
+    positions.iter().try_fold(FeedPosition::default(), |last, position| match position {
+        // Positions start with the time, which never goes back, so new ones still come later.
+        Err(tidewell_storage::Error::Corrupt { .. }) => Ok(last),
+        _ => Ok(last.max(position?)),
+    })
 }
 
 impl Engine {
@@ -82,8 +88,9 @@ impl Engine {
     ) -> Result<Arc<Self>> {
         let folder = Folder::read(disk).map_err(storage_error)?;
         let mut schema = Schema::from_catalog(folder.catalog())?;
-        let storage = Storage::open(folder, schema.storage_tables(), clock.clone(), options)
+        let storage = Storage::open(folder, schema.storage_tables(), clock, options)
             .map_err(storage_error)?;
+        let clock = storage.timekeeper();
         schema.keyspaces.append(&mut system::keyspaces()?);
         Ok(Arc::new(Self {
             feed_position: Mutex::new(

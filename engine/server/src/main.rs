@@ -1,39 +1,25 @@
 //! The engine as a process: start-up, signals and exit codes.
 
 mod arguments;
+mod failure;
+mod upkeep;
 
 use std::io::{self, Write};
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Duration;
 
-use arguments::Arguments;
+use arguments::{Arguments, Task};
+use failure::{FAILED, Failure, METRICS_PORT_IN_USE, PORT_IN_USE, lock};
 use tidewell_engine::{Engine, Identity, serve, serve_metrics};
 use tidewell_storage::SystemClock;
-use tidewell_storage::disk::OsDisk;
 use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
-/// An engine whose parent was just killed may hold the lock for a moment more.
-const LOCK_PATIENCE: Duration = Duration::from_secs(2);
 const POISON_POLL: Duration = Duration::from_secs(1);
-
-/// A supervisor tells the failures apart by their exit codes.
-const FAILED: u8 = 1;
-const PORT_IN_USE: u8 = 3;
-const FOLDER_LOCKED: u8 = 4;
-const METRICS_PORT_IN_USE: u8 = 5;
-
-struct Failure(u8, String);
-
-impl<E: std::error::Error> From<E> for Failure {
-    fn from(error: E) -> Self {
-        Self(FAILED, error.to_string())
-    }
-}
 
 struct Stderr;
 
@@ -53,9 +39,7 @@ impl log::Log for Stderr {
 fn main() -> ExitCode {
     let _ = log::set_logger(&Stderr);
     log::set_max_level(log::LevelFilter::Info);
-    let runtime =
-        tokio::runtime::Builder::new_current_thread().enable_all().max_blocking_threads(8).build();
-    match runtime.map_err(Failure::from).and_then(|runtime| runtime.block_on(run())) {
+    match run() {
         Ok(()) => ExitCode::SUCCESS,
         Err(Failure(code, cause)) => {
             log::error!("{cause}");
@@ -64,22 +48,30 @@ fn main() -> ExitCode {
     }
 }
 
-async fn run() -> Result<(), Failure> {
+fn run() -> Result<(), Failure> {
     let arguments =
         Arguments::parse().map_err(|error| Failure(FAILED, format!("{error}; see --help")))?;
-    // From here on a signal waits its turn, even if it comes during recovery or comes twice.
-    let (mut interrupt, mut terminate) =
-        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
     if arguments.exit_with_stdin {
         std::thread::spawn(exit_with_stdin);
     }
     // Every SSTable stays open. If the limit cannot rise, the open that meets it says so.
     let _ = rlimit::increase_nofile_limit(u64::MAX);
+    match &arguments.task {
+        Task::Verify { repair } => upkeep::verify(&arguments.data_dir, *repair),
+        Task::Backup(folder) => upkeep::back_up(&arguments.data_dir, folder),
+        Task::Restore(folder) => upkeep::restore(&arguments.data_dir, folder),
+        Task::Serve => {
+            let mut runtime = tokio::runtime::Builder::new_current_thread();
+            runtime.enable_all().max_blocking_threads(8).build()?.block_on(run_server(arguments))
+        }
+    }
+}
 
-    let disk = OsDisk::lock(&arguments.data_dir, LOCK_PATIENCE).map_err(|error| match error {
-        tidewell_storage::Error::Locked(_) => Failure(FOLDER_LOCKED, error.to_string()),
-        _ => error.into(),
-    })?;
+async fn run_server(arguments: Arguments) -> Result<(), Failure> {
+    // From here on a signal waits its turn, even if it comes during recovery or comes twice.
+    let (mut interrupt, mut terminate) =
+        (signal(SignalKind::interrupt())?, signal(SignalKind::terminate())?);
+    let disk = lock(&arguments.data_dir)?;
     let listener = bind(&arguments.listen, PORT_IN_USE).await?;
     let metrics_listener = match &arguments.metrics_listen {
         Some(listen) => Some(bind(listen, METRICS_PORT_IN_USE).await?),
@@ -87,7 +79,7 @@ async fn run() -> Result<(), Failure> {
     };
     let address = listener.local_addr()?;
     let identity = Identity { address, datacenter: arguments.datacenter };
-    let engine = Engine::open(Arc::new(disk), Arc::new(SystemClock), &arguments.options, identity)?;
+    let engine = Engine::open(disk, Arc::new(SystemClock), &arguments.options, identity)?;
     if let Some(listener) = metrics_listener {
         log::info!("serving http://{}/metrics", listener.local_addr()?);
         tokio::spawn(serve_metrics(listener, engine.clone()));
@@ -100,8 +92,14 @@ async fn run() -> Result<(), Failure> {
         _ = interrupt.recv() => {}
         _ = terminate.recv() => {}
     }
-    let closed = engine.storage.close();
-    Ok(engine.storage.poison().map_or(closed, Err)?)
+    match (engine.storage.close(), engine.storage.poison()) {
+        (_, Some(poison)) => Err(poison.into()),
+        (Err(error), None) => {
+            log::warn!("stopped without a flush, so the next start replays the log: {error}");
+            Ok(())
+        }
+        (Ok(()), None) => Ok(()),
+    }
 }
 
 async fn bind(listen: &str, code_if_in_use: u8) -> Result<TcpListener, Failure> {

@@ -65,6 +65,14 @@ impl<'a> Input<'a> {
         self.array().map(u32::from_le_bytes)
     }
 
+    pub fn u64(&mut self) -> Decoded<u64> {
+        self.array().map(u64::from_le_bytes)
+    }
+
+    pub fn text(&mut self) -> Decoded<String> {
+        String::from_utf8(self.bytes()?.to_vec()).or(Err(Malformed("a text is not UTF-8")))
+    }
+
     pub fn varint(&mut self) -> Decoded<u64> {
         let mut value = 0;
         for shift in (0..64).step_by(7) {

@@ -19,6 +19,12 @@ pub enum Error {
         /// The system's reason.
         source: Arc<std::io::Error>,
     },
+    /// There is no room for more data; there may be later.
+    #[error("the disk is full: {0}")]
+    DiskFull(String),
+    /// A folder is not fit for what was asked of it. The text has the cause and the remedy.
+    #[error("{0}")]
+    Unfit(String),
     /// Stored bytes are not what was written.
     #[error("{path} is damaged at offset {offset}: {cause}")]
     Corrupt {
@@ -51,6 +57,12 @@ pub enum Error {
     /// The engine is shutting down.
     #[error("the engine is stopping")]
     Stopping,
+}
+
+impl Error {
+    pub(crate) fn poisoned(self) -> Self {
+        Self::Poisoned(Box::new(self))
+    }
 }
 
 /// Bytes that do not decode; whoever knows the file and offset turns it into [`Error::Corrupt`].

@@ -70,6 +70,11 @@ impl PartitionKey {
         (bytes.len() >= PREFIX_BYTES).then(|| Self(bytes.into()))
     }
 
+    /// Whether the token is that of the key, which shows that neither is damaged.
+    pub(crate) fn is_intact(&self) -> bool {
+        murmur3(self.serialized()) == self.token()
+    }
+
     /// The whole key.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0

@@ -1,13 +1,18 @@
 //! A write: changes to any tables that are logged, and survive, as one.
 
 use crate::bytes::{Input, Put};
+use crate::damage::{ALL_TIME_MS, Loss};
 use crate::error::{Decoded, Malformed};
 use crate::key::PartitionKey;
 use crate::rows::{Cell, Column, Plane, Rows};
 use crate::table::TableId;
 use crate::tombstone::Tombstone;
+use crate::version::Tables;
 
-const ROWS_MAX: usize = u32::MAX as usize;
+/// Far more than a request can hold.
+const ROWS_MAX: usize = 1 << 26;
+/// A change feed records a deletion in at most this many rows.
+const FEED_ROWS_PER_DELETION: usize = 2;
 
 /// Changes that take effect in order, all or none.
 #[derive(Debug, Default)]
@@ -91,6 +96,46 @@ impl Mutation {
                 .collect(),
             Change::Delete(key, _) => vec![key.clone()],
         })
+    }
+
+    /// Whether it is there to delete, and so is let through when the disk is full.
+    pub(crate) fn deletes(&self) -> bool {
+        let (mut deletions, mut additions) = (0, 0);
+        for change in &self.changes {
+            let Change::Upsert(Upsert { rows, .. }) = change else {
+                deletions += 1;
+                continue;
+            };
+            let mut cells = rows.plane(Plane::Value).iter().flat_map(|it| it.sample(0..rows.len()));
+            *(if cells.any(Cell::is_value) { &mut additions } else { &mut deletions }) +=
+                rows.len();
+        }
+        additions <= deletions * FEED_ROWS_PER_DELETION
+    }
+
+    /// What is lost with it. Its bytes may be damaged, so nothing about them is taken for granted.
+    pub(crate) fn losses(&self, tables: &Tables) -> Vec<Loss> {
+        let of_change = |change: &Change| match change {
+            Change::Delete(key, tombstone) => {
+                let table = tables.get(&key.table());
+                let times_ms = table.map_or(ALL_TIME_MS, |table| tombstone.slice.times_ms(table));
+                vec![Loss::of(key.clone(), times_ms, true)]
+            }
+            Change::Upsert(upsert) => {
+                let Upsert { table, partition, rows, .. } = upsert;
+                let is_windowed = tables.get(table).is_some_and(|it| it.windowing.is_some());
+                let mut columns = partition.iter().chain(rows.plane(Plane::Key));
+                let are_alike = columns.all(|column| column.as_uniform().is_some());
+                Loss::merged((0..rows.len().min(if are_alike { 1 } else { usize::MAX })).map(
+                    |row| {
+                        let time_ms = rows.time_ms(row);
+                        let times_ms = if is_windowed { (time_ms, time_ms) } else { ALL_TIME_MS };
+                        Loss::of(PartitionKey::new(*table, upsert.key_parts(row)), times_ms, false)
+                    },
+                ))
+            }
+        };
+        self.changes.iter().flat_map(of_change).collect()
     }
 
     pub(crate) fn hash_keys(&mut self) {

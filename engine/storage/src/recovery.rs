@@ -1,45 +1,73 @@
 //! Opens a folder: reads the manifest, clears away unfinished work, and replays the log.
 //!
-//! Nothing that is needed changes until one manifest commit takes in the replayed writes, so a
-//! power cut during recovery only means that it runs again.
+//! Nothing that is needed changes until an ordinary flush takes in the replayed writes, so a power
+//! cut during recovery only means that it runs again, and a full disk only that the flush waits.
 
 use std::collections::HashSet;
+use std::ops::Range;
 use std::sync::Arc;
 
+use crate::damage::{ASIDE_EXTENSION, Damage};
 use crate::disk::{Directory, Disk, number_in};
-use crate::error::Result;
+use crate::error::{Error, Result};
+use crate::log::{self, Flaw};
 use crate::manifest::{self, Manifest};
 use crate::memtable::Generation;
 use crate::sstable::{self, SsTable};
 use crate::table::Table;
-use crate::version::{Edit, Version, tables_by_id};
-use crate::{log, runtime::Shared};
+use crate::version::{Version, tables_by_id};
+
+/// Stands in a folder while a backup is being restored into it.
+pub(crate) const RESTORING_NAME: &str = "RESTORING";
 
 /// A data folder whose manifest has been read. The schema in it says which tables to open it with.
 pub struct Folder {
     pub(crate) directory: Directory,
     pub(crate) manifest: Manifest,
+    /// What is wrong with the other copy of the manifest.
+    pub(crate) manifest_damage: Option<Damage>,
+}
+
+/// What a folder holds, with its log in memory.
+pub(crate) struct Recovered {
+    pub directory: Directory,
+    /// With the last segment and the high-water mark that the log shows.
+    pub manifest: Manifest,
+    pub version: Version,
+    pub segments: Range<u64>,
+    /// The writes in those segments, for each shard.
+    pub generations: Vec<Generation>,
+    pub stamp_min: i64,
+}
+
+/// Whether a file of this name holds data, or says what does.
+pub(crate) fn is_data(name: &str) -> bool {
+    manifest::NAMES.contains(&name)
+        || number_in(name, sstable::EXTENSION).or(number_in(name, log::EXTENSION)).is_some()
 }
 
 impl Folder {
     /// Reads the manifest, or writes the first one.
     pub fn read(disk: Arc<dyn Disk>) -> Result<Self> {
         let directory = Directory(disk);
-        let names = directory.list()?;
-        if names.iter().any(|name| name == manifest::NAME) {
-            return Ok(Self { manifest: Manifest::read(&directory)?, directory });
+        if !directory.list()?.iter().any(|name| is_data(name) || name == RESTORING_NAME) {
+            Manifest::first().write(&directory)?;
         }
-        let is_data = |name: &&String| {
-            number_in(name, sstable::EXTENSION).or(number_in(name, log::EXTENSION)).is_some()
-        };
-        if let Some(name) = names.iter().find(is_data) {
-            let cause = format!("it is missing, though the folder holds {name}");
-            return Err(directory.corrupt(manifest::NAME, &cause));
+        Self::read_existing(directory.0)
+    }
+
+    /// Reads the manifest, and changes nothing.
+    pub fn read_existing(disk: Arc<dyn Disk>) -> Result<Self> {
+        let directory = Directory(disk);
+        let (names, path) = (directory.list()?, directory.0.path(""));
+        if names.iter().any(|name| name == RESTORING_NAME) {
+            return Err(Error::Unfit(format!("a restore into {path} was cut off; run it again")));
         }
-        let manifest = Manifest::default();
-        let version = Version { replay_from: manifest.replay_from, ..Version::default() };
-        Manifest::write(&directory, &version, manifest.next_file_id)?;
-        Ok(Self { directory, manifest })
+        if !names.iter().any(|name| is_data(name)) {
+            return Err(Error::Unfit(format!("{path} holds no data; name the data folder")));
+        }
+        let (manifest, manifest_damage) = Manifest::read(&directory)?;
+        Ok(Self { directory, manifest, manifest_damage })
     }
 
     /// What was last given to [`crate::Storage::set_schema`]; empty in a new folder.
@@ -48,64 +76,86 @@ impl Folder {
     }
 
     pub(crate) fn version(&self, tables: Vec<Arc<Table>>) -> Result<Version> {
-        let Manifest { replay_from, catalog, files, .. } = &self.manifest;
-        let (catalog, tables) = (catalog.as_slice().into(), tables_by_id(tables));
-        let mut version =
-            Version { catalog, tables, replay_from: *replay_from, ..Version::default() };
+        let Manifest { replay_from, catalog, files, log_damage, .. } = &self.manifest;
+        let mut version = Version {
+            catalog: catalog.as_slice().into(),
+            tables: tables_by_id(tables),
+            replay_from: *replay_from,
+            log_damage: log_damage.as_slice().into(),
+            ..Version::default()
+        };
         for meta in files {
             let file = Arc::new(SsTable::open(&self.directory, meta.clone())?);
             version.groups.entry(meta.group).or_default().push(file);
         }
         Ok(version)
     }
-}
 
-/// Turns what the log holds into SSTables, and leaves the folder with no log at all.
-pub(crate) fn recover(shared: &Shared) -> Result<()> {
-    // A killed engine may have left a manifest whose name is not yet durable.
-    shared.directory.sync()?;
-    sweep(shared)?;
-    let version = shared.version();
-    let names = shared.directory.list()?;
-    let segments = names.iter().filter_map(|name| number_in(name, log::EXTENSION));
-    // A flushed segment that could not be removed must not take `replay_from` backwards.
-    let Some(last) = segments.filter(|number| *number >= version.replay_from).max() else {
-        return Ok(());
-    };
-    let mut generation = Generation::new(version.replay_from);
-    let mut count = 0;
-    log::replay(&shared.directory, version.replay_from..last + 1, |mut mutation| {
-        mutation.hash_keys();
-        generation.apply(&version.tables, &mutation, |_| true);
-        count += 1;
-    })?;
-    generation.seal(&version.tables);
-    let mut drafts = shared.drafts();
-    crate::flush::write_generation(
-        &generation,
-        &version.tables,
-        shared.clock.now_ms(),
-        &mut drafts,
-    )?;
-    drafts.commit(Edit { replay_from: Some(last + 1), ..Edit::default() })?;
-    if count > 0 {
-        ::log::info!("recovered {count} writes from the log");
-    }
-    sweep(shared)
-}
-
-/// Removes the engine's files that the manifest has no use for.
-fn sweep(shared: &Shared) -> Result<()> {
-    let version = shared.version();
-    let live: HashSet<u64> = version.all_files().map(|file| file.meta.id).collect();
-    for name in shared.directory.list()? {
-        if number_in(&name, sstable::EXTENSION).is_some_and(|id| !live.contains(&id))
-            || number_in(&name, log::EXTENSION).is_some_and(|number| number < version.replay_from)
-            || number_in(&name, log::SPARE_EXTENSION).is_some()
-            || name == manifest::DRAFT_NAME
-        {
-            shared.directory.discard(&name);
+    pub(crate) fn recover(mut self, tables: Vec<Arc<Table>>, shards: usize) -> Result<Recovered> {
+        let mut version = self.version(tables)?;
+        // A killed engine may have left a manifest whose name is not yet durable.
+        self.directory.sync()?;
+        self.sweep()?;
+        let segments = log::segments_of(&self.directory, &self.manifest)?;
+        let mut generations: Vec<_> =
+            (0..shards).map(|_| Generation::new(segments.start)).collect();
+        let (tables, mut count, mut stamp_min) = (&version.tables, 0, i64::MAX);
+        let flaws = log::replay(&self.directory, tables, segments.clone(), |piece| {
+            let mutations = log::decode_mutations(piece.mutations)?;
+            self.manifest.high_water = self.manifest.high_water.max(piece.high_water);
+            for mut mutation in mutations {
+                mutation.hash_keys();
+                (count, stamp_min) = (count + 1, stamp_min.min(mutation.stamp_min()));
+                for (shard, generation) in generations.iter_mut().enumerate() {
+                    generation.apply(tables, &mutation, |group| group.shard(shards) == shard);
+                }
+            }
+            Ok(())
+        })?;
+        generations.iter_mut().for_each(|generation| generation.seal(tables));
+        if count > 0 {
+            ::log::info!("recovered {count} writes from the log");
         }
+        version.log_damage = self.set_aside(flaws).into();
+        let in_files = version.all_files().filter_map(|file| file.damage().map(Error::to_string));
+        for damage in version.log_damage.iter().map(Damage::to_string).chain(in_files) {
+            ::log::error!("{damage}; the rest of the data is usable; run tidewell verify --repair");
+        }
+        if let Some(damage) = &self.manifest_damage {
+            ::log::error!("{damage}; it is written again from its twin");
+        }
+        let Self { directory, mut manifest, .. } = self;
+        manifest.last_segment = manifest.last_segment.max(segments.end - 1);
+        Ok(Recovered { directory, manifest, version, segments, generations, stamp_min })
     }
-    Ok(())
+
+    /// Keeps the damaged bytes, where there is room. Returns all of the log's unreported damage.
+    fn set_aside(&self, flaws: Vec<Flaw>) -> Vec<Damage> {
+        let mut all = self.manifest.log_damage.clone();
+        for Flaw { segment, mut damage, bytes } in flaws {
+            let name = format!("{}.{}{ASIDE_EXTENSION}", log::segment_name(segment), damage.offset);
+            if !all.iter().any(|it| it.is_same_part(&damage)) {
+                let is_kept = !bytes.is_empty() && self.directory.put(&name, &bytes).is_ok();
+                damage.set_aside = is_kept.then(|| self.directory.0.path(&name));
+                all.push(damage);
+            }
+        }
+        all
+    }
+
+    /// Removes the engine's files that the manifest has no use for.
+    fn sweep(&self) -> Result<()> {
+        let Manifest { files, replay_from, .. } = &self.manifest;
+        let live: HashSet<u64> = files.iter().map(|meta| meta.id).collect();
+        for name in self.directory.list()? {
+            if number_in(&name, sstable::EXTENSION).is_some_and(|id| !live.contains(&id))
+                || number_in(&name, log::EXTENSION).is_some_and(|number| number < *replay_from)
+                || number_in(&name, log::SPARE_EXTENSION).is_some()
+                || name.strip_suffix(manifest::DRAFT_EXTENSION).is_some_and(is_data)
+            {
+                self.directory.discard(&name);
+            }
+        }
+        Ok(())
+    }
 }

@@ -22,6 +22,14 @@ pub struct Stats {
     pub compaction_nanos: u64,
     /// SSTables dropped whole because everything in them had expired.
     pub expired_sstables: u64,
+    /// Times that the oldest rows were dropped to keep to the limit on the disk.
+    pub evictions: u64,
+    /// The size of the SSTables and the log's segments, spare ones too.
+    pub disk_bytes: u64,
+    /// Room left on the disk.
+    pub free_bytes: u64,
+    /// The time that retention counts back from, in milliseconds since 1970.
+    pub retention_clock_ms: u64,
     /// Syncs of the log, each for a group of writes.
     pub commits: u64,
     /// Writes that those syncs covered.
@@ -67,6 +75,7 @@ pub(crate) struct Counters {
     pub compaction_bytes: Counter,
     pub compaction_nanos: Counter,
     pub expired_sstables: Counter,
+    pub evictions: Counter,
     pub commits: Counter,
     pub writes: Counter,
     pub log_bytes: Counter,

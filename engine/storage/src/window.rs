@@ -15,9 +15,15 @@ pub(crate) struct Window {
 }
 
 impl Window {
+    /// A short retention narrows the windows, down to this.
+    pub const NARROWED_MS_MIN: i64 = 1000;
+
     /// `None` stands for all time, in a table without windows.
     pub fn of(windowing: Option<Windowing>, time_ms: i64, now_ms: i64) -> Option<Self> {
-        let Windowing { base_ms: mut width_ms, width_max_ms, .. } = windowing?;
+        let Windowing { base_ms: mut width_ms, width_max_ms, retention_ms } = windowing?;
+        if retention_ms.is_some() {
+            width_ms = width_ms.min(width_max_ms.max(Self::NARROWED_MS_MIN));
+        }
         while let Some(wider) = width_ms.checked_mul(WIDENING)
             && wider <= width_max_ms
             && time_ms.div_euclid(wider) != now_ms.div_euclid(wider)

@@ -83,7 +83,7 @@ pub struct TableDef {
     pub storage: Arc<Table>,
     /// Its static cells, if it has any: a table with the same partitions and one row in each.
     #[serde(skip)]
-    pub(crate) statics: Option<Arc<Table>>,
+    pub statics: Option<Arc<Table>>,
     #[serde(skip)]
     pub(crate) default_ttl_seconds: i64,
     #[serde(skip)]

@@ -41,6 +41,11 @@ fn register_storage(registry: &mut Registry, stats: &Stats) {
         ("compactions", "Merges of SSTables", stats.compactions),
         ("compaction_bytes", "Size of the SSTables that were merged", stats.compaction_bytes),
         ("expired_sstables", "SSTables dropped whole, having expired", stats.expired_sstables),
+        (
+            "evictions",
+            "Times that the oldest rows went, for the limit on the disk",
+            stats.evictions,
+        ),
     ] {
         registry.register(name, help, ConstCounter::new(count));
     }
@@ -55,6 +60,8 @@ fn register_storage(registry: &mut Registry, stats: &Stats) {
         ("cache_bytes", "Memory held by the cache", stats.cache_bytes),
         ("sstables", "SSTables in use", stats.sstables),
         ("sstable_bytes", "Size of the SSTables in use", stats.sstable_bytes),
+        ("disk_bytes", "Size of the SSTables and the log", stats.disk_bytes),
+        ("disk_free_bytes", "Room left on the disk", stats.free_bytes),
     ] {
         registry.register(name, help, ConstGauge::new(size));
     }

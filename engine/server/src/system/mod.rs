@@ -60,6 +60,7 @@ pub(crate) fn read(
         ("system", "local") => vec![node::local(engine, address, &schema)],
         ("system", "metrics") => monitoring::metrics(engine),
         ("system", "advisor") => monitoring::advisor(engine),
+        ("system", "health") => monitoring::health(engine),
         ("system", "storage") => node::storage(engine),
         ("system_schema", name) => schema_rows::rows(&schema, &engine.identity.datacenter, name),
         _ => Vec::new(),

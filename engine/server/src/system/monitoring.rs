@@ -1,4 +1,4 @@
-//! The metrics and the advisor, for clients that speak only CQL.
+//! The metrics, the advisor and the health of storage, for clients that speak only CQL.
 
 use super::Row;
 use crate::engine::Engine;
@@ -19,4 +19,9 @@ pub(super) fn advisor(engine: &Engine) -> Vec<Row> {
         row
     });
     rows.into()
+}
+
+pub(super) fn health(engine: &Engine) -> Vec<Row> {
+    let troubles = engine.storage.troubles().into_iter();
+    troubles.map(|(kind, detail)| vec![("name", kind.into()), ("detail", detail.into())]).collect()
 }

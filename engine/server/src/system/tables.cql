@@ -21,6 +21,7 @@ CREATE TABLE system.size_estimates (
     mean_partition_size bigint, partitions_count bigint,
     PRIMARY KEY (keyspace_name, table_name, range_start, range_end)
 );
+CREATE TABLE system.health (name text PRIMARY KEY, detail text);
 CREATE TABLE system.storage (name text PRIMARY KEY, value bigint);
 
 CREATE TABLE system_schema.keyspaces (

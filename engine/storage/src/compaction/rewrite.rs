@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::Planner;
 use crate::codec::Effort;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::key::PartitionKey;
 use crate::read::{Selection, Sources};
 use crate::rows::{Life, Rows, Slice, may_hold_dead, sift};
@@ -41,7 +41,10 @@ pub(crate) fn rewrite(
 impl Rewrite<'_, '_> {
     fn writer(&mut self) -> Result<&mut Writer> {
         self.drafts.check_running()?;
-        let Planner { group, version, .. } = self.planner;
+        let Planner { group, version, room_bytes, .. } = self.planner;
+        if self.writer.as_ref().is_some_and(|writer| writer.bytes() > *room_bytes) {
+            return Err(Error::DiskFull("there is no room to merge files; free some space".into()));
+        }
         let writer = match self.writer.take() {
             Some(writer) => writer,
             None => self.drafts.create(
@@ -68,7 +71,7 @@ impl Rewrite<'_, '_> {
         while let Some(key) = sources.next_partition(&from)? {
             from = key.successor();
             let Some(table) = planner.version.tables.get(&key.table()) else { continue };
-            let retained = everything.within_retention(table, planner.now_ms);
+            let retained = everything.within_retention(table, planner.now.retention_ms);
             let selection = retained.as_ref().unwrap_or(&everything);
             let _ = sources.merge(table, &key, &[], selection, &mut |rows, range| {
                 let purged = self.purge(table, &others, rows, range.clone());
@@ -98,11 +101,11 @@ impl Rewrite<'_, '_> {
         let planner = self.planner;
         let keep = |_, life: Life| {
             let stamp = life.stamp.unwrap_or(i64::MIN);
-            !(life.is_dead(planner.now_ms)
+            !(life.is_dead(planner.now.steady_ms)
                 && planner.is_past_grace(table, life.expiry.unwrap_or(i64::MIN))
                 && planner.hides_nothing(table, self.generation, stamp, others.iter().copied()))
         };
-        may_hold_dead(table, rows, range.clone(), planner.now_ms)
+        may_hold_dead(table, rows, range.clone(), planner.now.steady_ms)
             .then(|| sift(table, rows, range, keep))
     }
 

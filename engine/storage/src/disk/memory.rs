@@ -1,105 +1,204 @@
-//! A folder in memory that knows what has been synced, so that tests can cut its power.
+//! A folder in memory that knows what has been synced, so that tests can fail its calls, fill it
+//! and cut its power. Every choice comes from its seed.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io;
+use std::panic::Location;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
+use fastrand::Rng;
 use parking_lot::Mutex;
 
-use super::{Disk, DiskFile};
+use super::unsynced::{Contents, Names};
+use super::{Capacity, Disk, DiskFile};
 
-#[derive(Default)]
-struct Contents {
-    written: Vec<u8>,
-    synced: Vec<u8>,
+const TOTAL_BYTES: u64 = 1 << 40;
+
+/// How a [`MemoryDisk`] misbehaves.
+#[derive(Debug, Clone, Default)]
+pub struct Faults {
+    /// Of a thousand calls of any kind, so many fail. A change that fails may still take effect.
+    pub failures_per_thousand: u32,
+    /// After so many more changes and syncs, the process is as good as dead: no call does anything.
+    pub changes_left: Option<u32>,
+    /// Every sync of a file fails.
+    pub syncs_fail: bool,
+    /// Every removal fails.
+    pub removals_fail: bool,
+    /// Other programs leave the folder only this many bytes in all.
+    pub room_bytes: Option<u64>,
+    /// Syncs that are called from this place do nothing, as if the line had been removed.
+    pub skipped_sync: Option<&'static Location<'static>>,
 }
 
-type Names = BTreeMap<String, Arc<Mutex<Contents>>>;
-
-#[derive(Default)]
-struct Listing {
-    written: Names,
-    synced: Names,
+struct State {
+    random: Rng,
+    faults: Faults,
+    names: Names,
+    files: BTreeMap<u64, Contents>,
+    sync_sites: BTreeSet<&'static Location<'static>>,
 }
 
 /// A disk for tests.
-#[derive(Default)]
-pub struct MemoryDisk {
-    listing: Arc<Mutex<Listing>>,
-    syncs_fail: Arc<AtomicBool>,
-    removals_fail: AtomicBool,
-}
+pub struct MemoryDisk(Arc<Mutex<State>>);
 
 struct Handle {
-    contents: Arc<Mutex<Contents>>,
-    listing: Arc<Mutex<Listing>>,
-    syncs_fail: Arc<AtomicBool>,
+    state: Arc<Mutex<State>>,
+    file: u64,
+}
+
+fn refusal() -> io::Error {
+    io::Error::other("the disk refused the call")
+}
+
+impl State {
+    fn is_dead(&self) -> bool {
+        self.faults.changes_left == Some(0)
+    }
+
+    fn look(&mut self) -> io::Result<()> {
+        let fails = self.random.u32(..1000) < self.faults.failures_per_thousand;
+        if fails || self.is_dead() { Err(refusal()) } else { Ok(()) }
+    }
+
+    fn change(&mut self) -> io::Result<()> {
+        self.faults.changes_left = self.faults.changes_left.map(|left| left.saturating_sub(1));
+        self.look()
+    }
+
+    fn change_name(&mut self, file: u64, from: Option<&str>, to: Option<&str>) -> io::Result<()> {
+        let outcome = self.change();
+        if outcome.is_ok() || !self.is_dead() && self.random.bool() {
+            self.names.change(file, from, to);
+        }
+        outcome
+    }
+
+    fn find(&self, name: &str) -> io::Result<u64> {
+        self.names.cached.get(name).copied().ok_or(io::ErrorKind::NotFound.into())
+    }
+
+    fn contents(&mut self, file: u64) -> &mut Contents {
+        self.files.entry(file).or_default()
+    }
+
+    fn free_bytes(&self) -> u64 {
+        let used = self.names.cached.values().map(|file| self.files[file].cached.len() as u64);
+        self.faults.room_bytes.unwrap_or(TOTAL_BYTES).saturating_sub(used.sum())
+    }
+
+    fn skips(&mut self, site: &'static Location<'static>) -> bool {
+        self.sync_sites.insert(site);
+        self.faults.skipped_sync == Some(site)
+    }
+}
+
+impl Default for MemoryDisk {
+    fn default() -> Self {
+        Self::seeded(0)
+    }
 }
 
 impl MemoryDisk {
-    /// The disk as it would be found if the power went now: only what was synced.
+    /// An empty disk with no faults.
+    pub fn seeded(seed: u64) -> Self {
+        let (faults, names, files, sync_sites) = Default::default();
+        let state = State { random: Rng::with_seed(seed), faults, names, files, sync_sites };
+        Self(Arc::new(Mutex::new(state)))
+    }
+
+    /// A disk with no faults, as it might be found if the power went now.
     pub fn after_power_cut(&self) -> Self {
-        let listing = self.listing.lock();
-        let survivors = listing.synced.iter().map(|(name, contents)| {
-            let synced = contents.lock().synced.clone();
-            (name.clone(), Arc::new(Mutex::new(Contents { written: synced.clone(), synced })))
-        });
-        let synced: Names = survivors.collect();
-        let listing = Listing { written: synced.clone(), synced };
-        Self { listing: Arc::new(Mutex::new(listing)), ..Self::default() }
+        let state = &mut *self.0.lock();
+        let mut random = state.random.fork();
+        let mut names = state.names.after_power_cut(&mut random);
+        let mut files = BTreeMap::new();
+        for (name, file) in names.cached.clone() {
+            let copy = files.len() as u64;
+            files.insert(copy, state.files[&file].after_power_cut(&mut random));
+            names.change(copy, None, Some(&name));
+        }
+        names.sync();
+        let (faults, sync_sites) = (Faults::default(), state.sync_sites.clone());
+        Self(Arc::new(Mutex::new(State { random, faults, names, files, sync_sites })))
     }
 
-    /// Makes every file's sync fail, or work again.
-    pub fn fail_syncs(&self, fail: bool) {
-        self.syncs_fail.store(fail, Ordering::SeqCst);
+    /// Replaces the faults.
+    pub fn set_faults(&self, faults: Faults) {
+        self.0.lock().faults = faults;
     }
 
-    /// Makes every removal fail from now on.
-    pub fn fail_removals(&self) {
-        self.removals_fail.store(true, Ordering::SeqCst);
+    /// Whether [`Faults::changes_left`] has run out.
+    pub fn is_dead(&self) -> bool {
+        self.0.lock().is_dead()
     }
 
-    fn handle(&self, contents: Arc<Mutex<Contents>>) -> Box<dyn DiskFile> {
-        let (listing, syncs_fail) = (self.listing.clone(), self.syncs_fail.clone());
-        Box::new(Handle { contents, listing, syncs_fail })
+    /// The size of each file.
+    pub fn sizes(&self) -> BTreeMap<String, u64> {
+        let state = self.0.lock();
+        let size = |file| state.files[file].cached.len() as u64;
+        state.names.cached.iter().map(|(name, file)| (name.clone(), size(file))).collect()
+    }
+
+    /// The places in the source that have called for a sync.
+    pub fn sync_sites(&self) -> BTreeSet<&'static Location<'static>> {
+        self.0.lock().sync_sites.clone()
+    }
+
+    fn handle(&self, file: u64) -> Box<dyn DiskFile> {
+        Box::new(Handle { state: self.0.clone(), file })
     }
 }
 
 impl Disk for MemoryDisk {
     fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        let contents = Arc::<Mutex<Contents>>::default();
-        self.listing.lock().written.insert(name.into(), contents.clone());
-        Ok(self.handle(contents))
+        let mut state = self.0.lock();
+        let file = state.files.len() as u64;
+        state.contents(file);
+        state.change_name(file, None, Some(name))?;
+        Ok(self.handle(file))
     }
 
     fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        let contents = self.listing.lock().written.get(name).cloned();
-        Ok(self.handle(contents.ok_or(io::ErrorKind::NotFound)?))
+        let mut state = self.0.lock();
+        state.look()?;
+        Ok(self.handle(state.find(name)?))
     }
 
     fn list(&self) -> io::Result<Vec<String>> {
-        Ok(self.listing.lock().written.keys().cloned().collect())
+        let mut state = self.0.lock();
+        state.look()?;
+        Ok(state.names.cached.keys().cloned().collect())
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {
-        let mut listing = self.listing.lock();
-        let contents = listing.written.remove(from).ok_or(io::ErrorKind::NotFound)?;
-        listing.written.insert(to.into(), contents);
-        Ok(())
+        let mut state = self.0.lock();
+        let file = state.find(from)?;
+        state.change_name(file, Some(from), Some(to))
     }
 
     fn remove(&self, name: &str) -> io::Result<()> {
-        if self.removals_fail.load(Ordering::SeqCst) {
-            return Err(io::Error::other("the disk refused the removal"));
+        let mut state = self.0.lock();
+        let file = state.find(name)?;
+        if state.faults.removals_fail {
+            return Err(refusal());
         }
-        self.listing.lock().written.remove(name).map(drop).ok_or(io::ErrorKind::NotFound.into())
+        state.change_name(file, Some(name), None)
     }
 
     fn sync(&self) -> io::Result<()> {
-        let mut listing = self.listing.lock();
-        listing.synced = listing.written.clone();
+        let mut state = self.0.lock();
+        if !state.skips(Location::caller()) {
+            state.change()?;
+            state.names.sync();
+        }
         Ok(())
+    }
+
+    fn capacity(&self) -> io::Result<Capacity> {
+        let mut state = self.0.lock();
+        state.look()?;
+        Ok(Capacity { total_bytes: TOTAL_BYTES, free_bytes: state.free_bytes() })
     }
 
     fn path(&self, name: &str) -> String {
@@ -109,32 +208,49 @@ impl Disk for MemoryDisk {
 
 impl DiskFile for Handle {
     fn read_at(&self, offset: u64, buffer: &mut [u8]) -> io::Result<()> {
-        let contents = self.contents.lock();
-        let part = contents.written.get(offset as usize..offset as usize + buffer.len());
+        let mut state = self.state.lock();
+        state.look()?;
+        let rest = state.contents(self.file).cached.get(offset as usize..);
+        let part = rest.and_then(|rest| rest.get(..buffer.len()));
         buffer.copy_from_slice(part.ok_or(io::ErrorKind::UnexpectedEof)?);
         Ok(())
     }
 
     fn write_at(&self, offset: u64, bytes: &[u8]) -> io::Result<()> {
-        let written = &mut self.contents.lock().written;
-        let end = offset as usize + bytes.len();
-        written.resize(written.len().max(end), 0);
-        written[offset as usize..end].copy_from_slice(bytes);
-        Ok(())
+        let mut state = self.state.lock();
+        let end_max = state.contents(self.file).cached.len() as u64 + state.free_bytes();
+        let fitting = bytes.len().min(end_max.saturating_sub(offset) as usize);
+        let (written, outcome) = match state.change() {
+            Err(error) if state.is_dead() => return Err(error),
+            Err(error) => (state.random.usize(..=fitting), Err(error)),
+            Ok(()) if fitting < bytes.len() => (fitting, Err(io::ErrorKind::StorageFull.into())),
+            Ok(()) => (fitting, Ok(())),
+        };
+        if written > 0 {
+            state.contents(self.file).write(offset as usize, &bytes[..written]);
+        }
+        outcome
     }
 
     fn size(&self) -> io::Result<u64> {
-        Ok(self.contents.lock().written.len() as u64)
+        let mut state = self.state.lock();
+        state.look()?;
+        Ok(state.contents(self.file).cached.len() as u64)
     }
 
     fn sync(&self) -> io::Result<()> {
-        if self.syncs_fail.load(Ordering::SeqCst) {
-            return Err(io::Error::other("the disk refused the sync"));
+        let mut state = self.state.lock();
+        if state.skips(Location::caller()) {
+            return Ok(());
         }
-        // A power cut holds this lock, and so sees all files at one instant.
-        let _listing = self.listing.lock();
-        let contents = &mut *self.contents.lock();
-        contents.synced.clone_from(&contents.written);
-        Ok(())
+        if state.change().is_ok() && !state.faults.syncs_fail {
+            state.contents(self.file).sync();
+            return Ok(());
+        }
+        if !state.is_dead() {
+            let mut random = state.random.fork();
+            state.contents(self.file).abandon(&mut random);
+        }
+        Err(refusal())
     }
 }

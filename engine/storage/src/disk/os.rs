@@ -6,7 +6,7 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Disk, DiskFile, failed};
+use super::{Capacity, Disk, DiskFile, failed};
 use crate::error::{Error, Result};
 
 const LOCK_POLL: Duration = Duration::from_millis(25);
@@ -16,9 +16,18 @@ pub struct OsDisk {
     path: PathBuf,
     /// Holds the lock, which the system releases however the process ends.
     folder: File,
+    is_writable: bool,
 }
 
 impl OsDisk {
+    /// Opens a folder for reading, whether or not an engine has it.
+    pub fn peek(path: &Path) -> Result<Self> {
+        let fail = |action, error| failed(action, path.display().to_string(), error);
+        let path = std::path::absolute(path).map_err(|error| fail("find", error))?;
+        let folder = File::open(&path).map_err(|error| fail("open", error))?;
+        Ok(Self { path, folder, is_writable: false })
+    }
+
     /// Creates the folder if need be and locks it, waiting up to `patience` for an engine that is
     /// on its way out.
     pub fn lock(path: &Path, patience: Duration) -> Result<Self> {
@@ -29,7 +38,7 @@ impl OsDisk {
         let began = Instant::now();
         loop {
             match folder.try_lock() {
-                Ok(()) => return Ok(Self { path, folder }),
+                Ok(()) => return Ok(Self { path, folder, is_writable: true }),
                 Err(TryLockError::Error(error)) => return Err(fail("lock", error)),
                 Err(TryLockError::WouldBlock) if began.elapsed() >= patience => {
                     return Err(Error::Locked(path.display().to_string()));
@@ -63,7 +72,7 @@ impl Disk for OsDisk {
     }
 
     fn open(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
-        Ok(Box::new(File::options().read(true).write(true).open(self.path.join(name))?))
+        Ok(Box::new(File::options().read(true).write(self.is_writable).open(self.path.join(name))?))
     }
 
     fn list(&self) -> io::Result<Vec<String>> {
@@ -82,6 +91,16 @@ impl Disk for OsDisk {
 
     fn sync(&self) -> io::Result<()> {
         self.folder.sync_all()
+    }
+
+    fn capacity(&self) -> io::Result<Capacity> {
+        let system = rustix::fs::fstatvfs(&self.folder)?;
+        // A file system with no set size, as some network ones are, reports no blocks at all.
+        let bytes = |blocks: u64| match system.f_blocks {
+            0 => u64::MAX,
+            _ => blocks.saturating_mul(system.f_frsize),
+        };
+        Ok(Capacity { total_bytes: bytes(system.f_blocks), free_bytes: bytes(system.f_bavail) })
     }
 
     fn path(&self, name: &str) -> String {

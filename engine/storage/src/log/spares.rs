@@ -9,16 +9,17 @@ use std::sync::atomic::{AtomicU64, Ordering};
 
 use parking_lot::Mutex;
 
-use super::segment_name;
+use super::{SEGMENT_BYTES_MIN, segment_name};
 use crate::disk::Directory;
 use crate::error::Result;
 
 pub(crate) const SPARE_EXTENSION: &str = ".spare";
-const FILL_BYTES: usize = 1 << 20;
+/// On a full disk, deletes get a segment that is this many times smaller.
+const SMALL_SEGMENT_DIVISOR: u64 = 32;
 
 pub(crate) struct Spares {
     directory: Directory,
-    pub segment_bytes: u64,
+    segment_bytes: u64,
     ready: Mutex<Vec<String>>,
     made: AtomicU64,
     /// Held while the stock is changed in the background, so that a trim sees a refill's result.
@@ -31,28 +32,28 @@ impl Spares {
         Self { directory, segment_bytes, ready, made, restocking }
     }
 
-    fn make(&self) -> Result<String> {
+    fn make(&self, bytes: u64) -> Result<String> {
         let name = format!("{:08}{SPARE_EXTENSION}", self.made.fetch_add(1, Ordering::Relaxed));
-        let file = self.directory.create(&name)?;
-        let zeros = vec![0; FILL_BYTES.min(self.segment_bytes as usize)];
-        // Syncing each piece keeps the log's own syncs from waiting behind the whole file.
-        let filled = ((0..self.segment_bytes).step_by(zeros.len()))
-            .try_for_each(|offset| file.write(offset, &zeros).and_then(|()| file.sync()));
-        filled.inspect_err(|_| self.directory.discard(&name))?;
-        Ok(name)
+        self.directory.put_zeros(&name, bytes).map(|()| name)
     }
 
     /// A spare's name; it makes one if none is ready.
-    pub fn take(&self) -> Result<String> {
+    pub fn take(&self, is_disk_full: bool) -> Result<String> {
+        let small =
+            (self.segment_bytes / SMALL_SEGMENT_DIVISOR).next_multiple_of(SEGMENT_BYTES_MIN);
         let ready = self.ready.lock().pop();
-        ready.map_or_else(|| self.make(), Ok)
+        ready.map_or_else(|| self.make(if is_disk_full { small } else { self.segment_bytes }), Ok)
+    }
+
+    pub fn count(&self) -> usize {
+        self.ready.lock().len()
     }
 
     /// Sees to it that one spare is ready.
     pub fn refill(&self) -> Result<()> {
         let _restocking = self.restocking.lock();
         if self.ready.lock().is_empty() {
-            let name = self.make()?;
+            let name = self.make(self.segment_bytes)?;
             self.ready.lock().push(name);
         }
         Ok(())

@@ -3,45 +3,17 @@
 use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
-use super::{
-    FIRST_FRAME_OFFSET, FORMAT, FRAME_ALIGNMENT, FRAME_HEADER_BYTES, Spares, frame_header_checksum,
-    segment_name,
-};
-use crate::disk::{Directory, File};
+use super::frame::{Frame, Mark};
+use super::{FIRST_FRAME_OFFSET, FORMAT, HEADING_OFFSETS, Spares, segment_name};
+use crate::disk::{Directory, File, SECTOR_BYTES};
 use crate::error::{Error, Result};
 use crate::format::{HEADER_BYTES, seal};
-use crate::mutation::Mutation;
-
-/// The mutations of one commit.
-pub(crate) struct Frame(Vec<u8>);
-
-impl Frame {
-    pub fn new() -> Self {
-        Self(vec![0; FRAME_HEADER_BYTES])
-    }
-
-    pub fn push(&mut self, mutation: &Mutation) {
-        mutation.encode(&mut self.0);
-    }
-
-    pub fn len(&self) -> usize {
-        self.0.len()
-    }
-
-    fn close(&mut self, salt: u64, offset: u64) {
-        let (header, payload) = self.0.split_at_mut(FRAME_HEADER_BYTES);
-        let length = u32::try_from(payload.len()).expect("requests are far below 4 GiB");
-        let checksum = crc32c::crc32c(payload);
-        let fields = [length, checksum, frame_header_checksum(salt, offset, length, checksum)];
-        header.copy_from_slice(fields.map(u32::to_le_bytes).as_flattened());
-        self.0.resize(self.0.len().next_multiple_of(FRAME_ALIGNMENT), 0);
-    }
-}
+use crate::timekeeper::HighWater;
 
 struct Segment {
     file: File,
-    number: u64,
     salt: u64,
+    size: u64,
     end: u64,
 }
 
@@ -50,64 +22,97 @@ struct Segment {
 pub(crate) struct Log {
     directory: Directory,
     spares: Arc<Spares>,
-    segment: Segment,
-}
-
-fn poisoned(error: Error) -> Error {
-    Error::Poisoned(Box::new(error))
+    /// The number of the next segment to begin.
+    next: u64,
+    /// Where the segment before that ends.
+    previous_end: u64,
+    /// None at first, and when there was no room for one.
+    segment: Option<Segment>,
 }
 
 impl Segment {
-    /// The header is synced under the spare's name, so a file named as a segment always has one.
-    fn begin(
-        directory: &Directory,
-        spares: &Spares,
-        number: u64,
-        previous_end: u64,
-    ) -> Result<Self> {
-        let name = spares.take()?;
-        let file = directory.open(&name)?;
-        let salt = RandomState::new().hash_one(number);
-        let mut header = FORMAT.header();
-        header.extend([number, salt, previous_end].iter().flat_map(|field| field.to_le_bytes()));
-        seal(&mut header, HEADER_BYTES);
-        file.write(0, &header)?;
-        file.sync()?;
-        (directory.rename(&name, &segment_name(number)))
-            .and_then(|()| directory.sync())
-            .and_then(|()| directory.open(&segment_name(number)))
-            .map(|file| Self { file, number, salt, end: FIRST_FRAME_OFFSET })
-            .map_err(poisoned)
+    fn mark(&self, mark: Mark) -> Result<()> {
+        match self.end < self.size {
+            true => self.file.write(self.end, &mark.sector(self.salt, self.end)),
+            // A frame has grown the segment. A mark could find the disk full, and is not worth it.
+            false => Ok(()),
+        }
     }
 }
 
 impl Log {
-    pub fn begin(directory: Directory, spares: Arc<Spares>, number: u64) -> Result<Self> {
-        let segment = Segment::begin(&directory, &spares, number, 0)?;
-        Ok(Self { directory, spares, segment })
+    pub fn new(directory: Directory, spares: Arc<Spares>, next: u64) -> Self {
+        Self { directory, spares, next, previous_end: 0, segment: None }
     }
 
-    /// The number of the segment being written.
-    pub fn segment(&self) -> u64 {
-        self.segment.number
+    pub fn next_segment(&self) -> u64 {
+        self.next
     }
 
-    pub fn rotate(&mut self) -> Result<()> {
-        let Segment { number, end, .. } = self.segment;
-        self.segment = Segment::begin(&self.directory, &self.spares, number + 1, end)?;
-        Ok(())
+    pub fn is_open(&self) -> bool {
+        self.segment.is_some()
     }
 
-    /// Returns once the frame is on disk. One that is larger than a segment makes its segment grow.
-    pub fn append(&mut self, mut frame: Frame) -> Result<()> {
-        let overflows = self.segment.end + frame.len() as u64 > self.spares.segment_bytes;
-        if overflows && self.segment.end > FIRST_FRAME_OFFSET {
-            self.rotate()?;
+    /// The heading is synced under the spare's name, so a file named as a segment always has one.
+    fn write_heading(&self, name: &str, salt: u64) -> Result<u64> {
+        let file = self.directory.open(name)?;
+        let size = file.size()?;
+        let mut heading = FORMAT.header();
+        heading.extend(
+            [self.next, salt, size, self.previous_end].map(u64::to_le_bytes).as_flattened(),
+        );
+        seal(&mut heading, HEADER_BYTES);
+        let mut sector = vec![0; SECTOR_BYTES];
+        for offset in HEADING_OFFSETS {
+            sector[offset as usize..][..heading.len()].copy_from_slice(&heading);
         }
-        let Segment { file, salt, end, .. } = &mut self.segment;
-        frame.close(*salt, *end);
-        file.write(*end, &frame.0).and_then(|()| file.sync()).map_err(poisoned)?;
-        *end += frame.len() as u64;
+        file.write(0, &sector)?;
+        file.sync()?;
+        Ok(size)
+    }
+
+    /// Goes on in a new segment.
+    pub fn rotate(&mut self, is_disk_full: bool) -> Result<()> {
+        let (spare, name) = (self.spares.take(is_disk_full)?, segment_name(self.next));
+        let salt = RandomState::new().hash_one(self.next);
+        let size =
+            self.write_heading(&spare, salt).inspect_err(|_| self.directory.discard(&spare))?;
+        let file = (self.directory.rename(&spare, &name))
+            .and_then(|()| self.directory.sync())
+            .and_then(|()| self.directory.open(&name))
+            .map_err(Error::poisoned)?;
+        (self.next, self.previous_end) = (self.next + 1, FIRST_FRAME_OFFSET);
+        let previous = self.segment.replace(Segment { file, salt, size, end: FIRST_FRAME_OFFSET });
+        previous.map_or(Ok(()), |it| it.mark(Mark::Continued).map_err(Error::poisoned))
+    }
+
+    /// Leaves the segment, so that the next frame begins a new one.
+    pub fn close(&mut self) {
+        self.segment = None;
+    }
+
+    /// Vouches for the last frame, so that damage to it is not taken for a torn end.
+    pub fn mark_quiet(&self) -> Result<()> {
+        self.segment.as_ref().map_or(Ok(()), |it| it.mark(Mark::Quiet).map_err(Error::poisoned))
+    }
+
+    /// Whether the frame can be appended without a rotation. One that is larger than a segment gets
+    /// a new one, and makes it grow.
+    pub fn takes(&self, frame: &Frame) -> bool {
+        let length = frame.len() as u64;
+        self.segment
+            .as_ref()
+            .is_some_and(|it| it.end + length < it.size || it.end == FIRST_FRAME_OFFSET)
+    }
+
+    /// Returns once the frame is on disk.
+    pub fn append(&mut self, frame: Frame, high_water: HighWater) -> Result<()> {
+        let Segment { file, salt, end, .. } = self.segment.as_mut().expect("the log is open");
+        let bytes = frame.close(high_water, *salt, *end);
+        file.write(*end, &bytes).map_err(Error::poisoned)?;
+        file.sync().map_err(Error::poisoned)?;
+        *end += bytes.len() as u64;
+        self.previous_end = *end;
         Ok(())
     }
 }

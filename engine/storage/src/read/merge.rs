@@ -14,7 +14,7 @@ use crate::error::Result;
 use crate::key::PartitionKey;
 use crate::memtable::Partition;
 use crate::rows::{Rows, combine};
-use crate::sstable::Cursor;
+use crate::sstable::{Cursor, Entry, SsTable};
 use crate::table::Table;
 use crate::tombstone::{self, Tombstone};
 
@@ -72,7 +72,7 @@ impl Sources<'_> {
         let mut merge = Merge { table, key, selection, tombstones, runs: Vec::new(), stride };
         for (source, (generation, partition)) in (self.rows.len()..).zip(in_memory) {
             merge.tombstones.extend_from_slice(&partition.tombstones);
-            merge.add(source, *generation, Held::Memtable(&partition.rows));
+            merge.add(source, *generation, Held::Memtable(&partition.rows), 0);
         }
 
         // Each file with the first time that it could give, the one needed soonest last.
@@ -109,8 +109,8 @@ impl<'a> Merge<'a> {
         if self.selection.reversed { order.reverse() } else { order }
     }
 
-    fn add(&mut self, source: usize, generation: u64, rows: Held<'a>) {
-        let range = self.selection.slice.locate(self.table, &rows, 0..rows.len());
+    fn add(&mut self, source: usize, generation: u64, rows: Held<'a>, start: usize) {
+        let range = self.selection.slice.locate(self.table, &rows, start..rows.len());
         if !range.is_empty() {
             let at = self.runs.partition_point(|run| run.source < source);
             self.runs.insert(at, Run { source, generation, rows, range });
@@ -123,15 +123,23 @@ impl<'a> Merge<'a> {
         cursor.entry().is_some_and(|entry| {
             entry.partition == self.key.as_bytes()
                 && !slice.start.follows(self.table, entry.last())
+                && !self.has_expired(cursor.file, &entry)
                 && slice.end.follows(self.table, entry.first())
         })
+    }
+
+    fn has_expired(&self, file: &SsTable, entry: &Entry<'_>) -> bool {
+        file.floor.as_ref().is_some_and(|floor| floor.follows(self.table, entry.last()))
     }
 
     fn open(&mut self, source: usize, cursor: &mut Cursor<'_>) -> Result<()> {
         let Selection { slice, reversed, .. } = self.selection;
         let edge = if *reversed { &slice.end } else { &slice.start };
+        let file = cursor.file;
         cursor.seek(|entry| match entry.partition.cmp(self.key.as_bytes()) {
-            Ordering::Equal => edge.follows(self.table, entry.last()),
+            Ordering::Equal => {
+                edge.follows(self.table, entry.last()) || self.has_expired(file, entry)
+            }
             order => order.is_lt(),
         })?;
         if *reversed && !self.is_relevant(cursor) && !cursor.step(true)? {
@@ -147,7 +155,8 @@ impl<'a> Merge<'a> {
             let collections = self.table.element_orders.range(..64).map(|(index, _)| 1 << index);
             let rows =
                 Held::Block(cursor.rows(collections.fold(self.selection.cells, |a, b| a | b))?);
-            self.add(source, cursor.file.meta.generation, rows);
+            let start = cursor.file.first_live_row(self.table, &rows);
+            self.add(source, cursor.file.meta.generation, rows, start);
         }
         Ok(())
     }

@@ -15,6 +15,7 @@ use crate::mutation::Mutation;
 use crate::rows::{Cell, Edge, Rows, Slice, may_hold_dead, sift};
 use crate::sstable::Cache;
 use crate::table::Table;
+use crate::timekeeper::Now;
 use crate::version::Version;
 
 /// What to read of a partition.
@@ -52,7 +53,7 @@ pub struct Reader<'a> {
     pub(crate) cache: Option<&'a Cache>,
     /// This shard's number, and how many there are.
     pub(crate) shard: (usize, usize),
-    pub(crate) now_ms: i64,
+    pub(crate) now: Now,
     /// The cursors of the groups read so far.
     pub(crate) opened: Vec<(Group, Sources<'a>)>,
 }
@@ -108,12 +109,12 @@ impl<'a> Reader<'a> {
         if let Some(memtable) = self.active.memtables.get_mut(&group) {
             memtable.settle(table, key);
         }
-        let (at, now_ms) = (self.open(group), self.now_ms);
+        let (at, now_ms) = (self.open(group), self.now.steady_ms);
         let generations = self.frozen.into_iter().chain([&*self.active]);
         let in_memory: Vec<_> = generations
             .filter_map(|it| Some((it.number, it.memtables.get(&group)?.get(key)?)))
             .collect();
-        let retained = selection.within_retention(table, now_ms);
+        let retained = selection.within_retention(table, self.now.retention_ms);
         let selection = retained.as_ref().unwrap_or(selection);
         self.opened[at].1.merge(table, key, &in_memory, selection, &mut |rows, range| {
             if !may_hold_dead(table, rows, range.clone(), now_ms) {
@@ -151,7 +152,7 @@ impl Scratch {
             version,
             cache: None,
             shard: (0, 1),
-            now_ms,
+            now: Now { steady_ms: now_ms, retention_ms: now_ms },
             opened: Vec::new(),
         }
     }

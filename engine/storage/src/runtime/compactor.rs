@@ -1,19 +1,26 @@
-//! The thread that compacts one shard's groups, so that no two compactions share a file.
+//! The worker that compacts one shard's groups, so that no two compactions share a file.
 
+use std::collections::HashSet;
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{Receiver, Sender};
 use std::time::{Duration, Instant};
 
-use super::Shared;
-use crate::compaction::{Job, Planner, rewrite};
+use super::scheduler::{Rank, Worker};
+use super::{Drafts, Shared};
+use crate::clock::Clock;
+use crate::compaction::{Aim, Job, Planner, eviction, rewrite};
 use crate::error::{Error, Result};
 use crate::key::Group;
-use crate::sstable::SsTable;
 use crate::version::Edit;
 
 /// Data expires, and windows widen, also while nothing is written.
-const TICK: Duration = Duration::from_secs(10);
+const TICK: Duration = Duration::from_secs(2);
+/// A merge that failed is left alone for so long, or until the next flush.
+const RETRY_AFTER_MICROS: i64 = 60_000_000;
+/// The clock's high-water mark is stored at least this often.
+const HIGH_WATER_EVERY_MICROS: i64 = 3_600_000_000;
 
 pub(super) enum Request {
     /// Does the work that is due, and reports to the sender, if any.
@@ -22,60 +29,161 @@ pub(super) enum Request {
     Major(Sender<Result<()>>),
 }
 
-pub(super) fn run(shared: &Shared, shard: usize, inbox: &Receiver<Request>) {
-    let mut last_complaint = String::new();
-    loop {
-        let (major, report) = match inbox.recv_timeout(TICK) {
-            Ok(Request::Routine(report)) => (false, report),
-            Ok(Request::Major(report)) => (true, Some(report)),
-            Err(RecvTimeoutError::Timeout) => (false, None),
-            Err(RecvTimeoutError::Disconnected) => return,
-        };
-        let major_before = major.then(|| shared.next_file_id.load(Ordering::SeqCst));
-        let groups: Vec<Group> = shared.version().groups.keys().copied().collect();
-        let own = groups.into_iter().filter(|group| group.shard(shared.shards.len()) == shard);
-        // One group's failure does not keep the others from their turn.
-        let outcomes: Vec<_> = own.map(|group| compact(shared, group, major_before)).collect();
-        let outcome: Result<()> = outcomes.into_iter().collect();
-        match (report, outcome) {
-            (Some(report), outcome) => drop(report.send(outcome)),
-            (None, Ok(()) | Err(Error::Stopping)) => {}
-            (None, Err(error)) if error.to_string() == last_complaint => {}
-            (None, Err(error)) => {
-                last_complaint = error.to_string();
+pub(super) struct Compactor {
+    shared: Arc<Shared>,
+    shard: usize,
+    /// The inputs of merges that have failed.
+    shunned: HashSet<u64>,
+    shunned_since_micros: i64,
+    last_complaint: String,
+}
+
+impl Worker for Compactor {
+    type Message = Request;
+    const RANK: Rank = Rank::Compactor;
+
+    fn handle(&mut self, request: Request, _: &Receiver<Request>) -> ControlFlow<()> {
+        self.shunned.clear();
+        match request {
+            Request::Routine(None) => self.tick(),
+            Request::Routine(Some(report)) => drop(report.send(self.round(None))),
+            Request::Major(report) => {
+                let before_id = self.shared.next_file_id.load(Ordering::SeqCst);
+                drop(report.send(self.round(Some(Aim::Major { before_id }))));
+            }
+        }
+        ControlFlow::Continue(())
+    }
+
+    fn patience(&self) -> Duration {
+        TICK
+    }
+
+    fn tick(&mut self) {
+        let now_micros = self.shared.time.uptime_micros();
+        if self.shunned.is_empty() || now_micros - self.shunned_since_micros >= RETRY_AFTER_MICROS {
+            self.shunned.clear();
+            self.shunned_since_micros = now_micros;
+        }
+        match self.round(None) {
+            Ok(()) | Err(Error::Stopping) => {}
+            Err(error) if error.to_string() == self.last_complaint => {}
+            Err(error) => {
+                self.last_complaint = error.to_string();
                 log::error!("cannot compact: {error}");
             }
+        }
+        if self.shard == 0
+            && now_micros - self.shared.committed_at_micros() >= HIGH_WATER_EVERY_MICROS
+        {
+            // The next tick tries again.
+            let _ = self.shared.commit(&Edit::default());
         }
     }
 }
 
-fn compact(shared: &Shared, group: Group, major_before: Option<u64>) -> Result<()> {
-    let ids = |files: &[&Arc<SsTable>]| files.iter().map(|file| file.meta.id).collect();
-    loop {
+impl Compactor {
+    pub fn new(shared: Arc<Shared>, shard: usize) -> Self {
+        let (shunned, shunned_since_micros, last_complaint) = Default::default();
+        Self { shared, shard, shunned, shunned_since_micros, last_complaint }
+    }
+
+    fn round(&mut self, aim: Option<Aim>) -> Result<()> {
+        let (shared, shard) = (self.shared.clone(), self.shard);
+        let usual = if shared.space.refusal().is_some() { Aim::Room } else { Aim::Routine };
+        let own = {
+            let _rewriting = shared.rewriting.read();
+            self.compact_groups(aim.unwrap_or(usual), |group| {
+                group.shard(shared.shards.len()) == shard
+            })
+        };
+        own.and(self.keep_to_quota())
+    }
+
+    /// Deleted and expired rows go first, and only then the oldest.
+    fn keep_to_quota(&mut self) -> Result<()> {
+        let shared = self.shared.clone();
+        let Some(quota) = shared.space.quota else { return Ok(()) };
+        let is_over = || shared.version().bytes() > quota.evict_from_bytes;
+        if !is_over() {
+            return Ok(());
+        }
+        let _rewriting = shared.rewriting.write();
+        loop {
+            let outcome = self.compact_groups(Aim::Room, |_| true);
+            let due = is_over().then(|| eviction(&shared.version(), quota.evict_to_bytes));
+            let Some((edit, before_ms)) = due.flatten() else { return outcome };
+            shared.commit(&edit)?;
+            shared.counters.evictions.add(1);
+            log::warn!(
+                "the data reached its limit, so rows from before {before_ms} ms since 1970 were dropped"
+            );
+        }
+    }
+
+    /// One failure does not keep other groups or windows from their turn.
+    fn compact_groups(&mut self, aim: Aim, wanted: impl Fn(Group) -> bool) -> Result<()> {
+        let groups: Vec<Group> = self.shared.version().groups.keys().copied().collect();
+        let mut outcome = Ok(());
+        for group in groups.into_iter().filter(|group| wanted(*group)) {
+            loop {
+                let shunned = self.shunned.len();
+                match self.step(group, aim) {
+                    Ok(true) => {}
+                    Ok(false) => break,
+                    Err(error) => {
+                        outcome = outcome.and(Err(error));
+                        if self.shunned.len() == shunned {
+                            break;
+                        }
+                    }
+                }
+            }
+        }
+        outcome
+    }
+
+    /// Does the group's next job. Returns whether there was one.
+    fn step(&mut self, group: Group, aim: Aim) -> Result<bool> {
+        let shared = &*self.shared;
         let unflushed_stamp_min = shared.unflushed_stamp_min();
-        let version = shared.version();
+        let (version, space) = (shared.version(), &shared.space);
+        // Other shards may want as much, and a routine merge leaves the reserve alone.
+        let kept_bytes = if aim == Aim::Routine { space.reserve_bytes } else { 0 };
+        let room_bytes =
+            space.free_bytes().saturating_sub(kept_bytes) / (shared.shards.len() as u64 + 1);
         let planner = Planner {
             version: &version,
             group,
-            now_ms: shared.clock.now_ms(),
+            now: shared.time.now(),
             unflushed_stamp_min,
+            merge_bytes_max: space.merge_bytes_max,
+            room_bytes,
+            shunned: &self.shunned,
         };
-        let mut drafts = shared.drafts();
+        let mut drafts = Drafts::new(shared);
         drafts.check_running()?;
-        match major_before.map_or_else(|| planner.next(), |id| planner.next_major(id)) {
-            None => return Ok(()),
+        shared.unless_poisoned(|| Ok(()))?;
+        let (began, counters) = (Instant::now(), &shared.counters);
+        match planner.next(aim) {
+            None => return Ok(false),
             Some(Job::Drop(files)) => {
-                drafts.commit(Edit { removed: ids(&files), ..Edit::default() })?;
-                shared.counters.expired_sstables.add(files.len() as u64);
+                drafts.commit(planner.edit_without(&files))?;
+                counters.expired_sstables.add(files.len() as u64);
             }
             Some(Job::Merge(files)) => {
-                let began = Instant::now();
-                rewrite(&planner, &files, &mut drafts)?;
-                drafts.commit(Edit { removed: ids(&files), ..Edit::default() })?;
-                shared.counters.compactions.add(1);
-                shared.counters.compaction_bytes.add(files.iter().map(|it| it.meta.bytes).sum());
-                shared.counters.compaction_nanos.add_nanos_since(began);
+                let outcome = rewrite(&planner, &files, &mut drafts).and_then(|()| {
+                    shared.scheduler.interleave();
+                    drafts.commit(planner.edit_without(&files))
+                });
+                let ids: Vec<u64> = files.iter().map(|file| file.meta.id).collect();
+                let bytes = files.iter().map(|file| file.meta.bytes).sum();
+                outcome.inspect_err(|_| self.shunned.extend(ids))?;
+                counters.compactions.add(1);
+                counters.compaction_bytes.add(bytes);
+                counters.compaction_nanos.add_nanos_since(began);
             }
         }
+        Ok(true)
     }
 }

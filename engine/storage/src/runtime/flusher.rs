@@ -1,13 +1,15 @@
-//! The thread that writes frozen memtables out, and frees the log behind them.
+//! The worker that writes frozen memtables out, and frees the log behind them.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::sync::mpsc::{Receiver, RecvTimeoutError, Sender};
+use std::sync::mpsc::{Receiver, Sender};
 use std::time::Duration;
 
 use parking_lot::{Condvar, Mutex};
 
-use super::{Completion, Shared, compactor};
+use super::scheduler::{Rank, Scheduler, Worker};
+use super::{Completion, Drafts, Shared, compactor};
 use crate::error::{Error, Result};
 use crate::flush::write_generation;
 use crate::log::Spares;
@@ -52,7 +54,12 @@ impl FlushState {
         matches!(*self.state.lock(), State::Idle)
     }
 
-    pub fn wait_idle(&self) -> Result<()> {
+    pub fn failure(&self) -> Option<Error> {
+        if let State::Failing(error) = &*self.state.lock() { Some(error.clone()) } else { None }
+    }
+
+    pub fn wait_idle(&self, scheduler: &Scheduler) -> Result<()> {
+        scheduler.run_until(|| !matches!(*self.state.lock(), State::Busy));
         let mut state = self.state.lock();
         loop {
             match &*state {
@@ -64,67 +71,81 @@ impl FlushState {
     }
 }
 
+pub(super) struct Frozen {
+    generations: Vec<Arc<Generation>>,
+    replay_from: u64,
+}
+
 pub(super) struct Flusher {
     pub shared: Arc<Shared>,
     pub state: Arc<FlushState>,
     pub spares: Arc<Spares>,
     pub compactors: Vec<Sender<compactor::Request>>,
+    /// What has yet to be written.
+    pub frozen: Option<Frozen>,
 }
 
-impl Flusher {
-    pub fn run(&self, inbox: &Receiver<Flush>) {
-        while let Ok(flush) = inbox.recv() {
-            match flush {
-                Flush::Write { generations, replay_from } => {
-                    let generations = generations.iter().take(self.shared.shards.len()).collect();
-                    self.write_until_done(generations, replay_from, inbox);
-                }
-                Flush::Report(done) => {
-                    self.spares.retire(0..0, 1);
-                    done(Ok(()));
-                }
+impl Worker for Flusher {
+    type Message = Flush;
+    const RANK: Rank = Rank::Flusher;
+
+    fn handle(&mut self, flush: Flush, _: &Receiver<Flush>) -> ControlFlow<()> {
+        match flush {
+            Flush::Write { generations, replay_from } => {
+                let parts = std::iter::from_fn(|| self.shared.scheduler.receive(&generations));
+                let generations = parts.take(self.shared.shards.len()).collect();
+                let unwritten = self.frozen.replace(Frozen { generations, replay_from });
+                assert!(unwritten.is_none(), "nothing freezes while a flush is failing");
+                self.tick();
+            }
+            Flush::Report(done) => {
+                self.tick();
+                self.spares.retire(0..0, 1);
+                done(self.state.failure().map_or(Ok(()), Err));
             }
         }
+        ControlFlow::Continue(())
+    }
+
+    fn patience(&self) -> Duration {
+        if self.frozen.is_some() { RETRY_PAUSE } else { Duration::MAX }
     }
 
     /// Each attempt makes new files, so no sync that failed is ever tried again.
-    fn write_until_done(
-        &self,
-        generations: Vec<Arc<Generation>>,
-        replay_from: u64,
-        inbox: &Receiver<Flush>,
-    ) {
-        let flushed = self.shared.version().replay_from..replay_from;
-        let mut is_first_failure = true;
-        while let Err(error) = self.write(&generations, replay_from) {
-            if std::mem::take(&mut is_first_failure) {
+    fn tick(&mut self) {
+        let Some(Frozen { generations, replay_from }) = &self.frozen else { return };
+        let shared = &*self.shared;
+        let flushed = shared.version().replay_from..*replay_from;
+        if let Err(error) = shared.space.with_last_room(|| flush(shared, generations, flushed.end))
+        {
+            if self.state.failure().is_none() {
                 log::error!("cannot flush, and will keep trying: {error}");
             }
-            self.state.set(State::Failing(error.clone()));
-            match inbox.recv_timeout(RETRY_PAUSE) {
-                Ok(Flush::Report(done)) => done(Err(error)),
-                Ok(Flush::Write { .. }) => unreachable!("nothing freezes while a flush is failing"),
-                Err(RecvTimeoutError::Timeout) => {}
-                Err(RecvTimeoutError::Disconnected) => return,
-            }
+            return self.state.set(State::Failing(error));
         }
-        drop(generations);
-        self.shared.frozen_stamp_min.store(i64::MAX, Ordering::SeqCst);
-        self.shared.counters.flushes.add(1);
+        self.frozen = None;
+        shared.frozen_stamp_min.store(i64::MAX, Ordering::SeqCst);
+        shared.counters.flushes.add(1);
         // The next generation will need about as many segments as this one did.
-        self.spares.retire(flushed.clone(), flushed.count());
+        let keep = if shared.space.refusal().is_some() { 1 } else { flushed.clone().count() };
+        self.spares.retire(flushed, keep);
         self.state.set(State::Idle);
         for compactor in &self.compactors {
             let _ = compactor.send(compactor::Request::Routine(None));
         }
     }
+}
 
-    fn write(&self, generations: &[Arc<Generation>], replay_from: u64) -> Result<()> {
-        let (tables, now_ms) = (self.shared.version().tables.clone(), self.shared.clock.now_ms());
-        let mut drafts = self.shared.drafts();
-        for generation in generations {
-            write_generation(generation, &tables, now_ms, &mut drafts)?;
-        }
-        drafts.commit(Edit { replay_from: Some(replay_from), ..Edit::default() })
+/// Makes SSTables of the log up to a segment, which these generations hold.
+pub(crate) fn flush(
+    shared: &Shared,
+    generations: &[Arc<Generation>],
+    replay_from: u64,
+) -> Result<()> {
+    let (tables, now_ms) = (shared.version().tables.clone(), shared.time.now().steady_ms);
+    let mut drafts = Drafts::new(shared);
+    for generation in generations {
+        write_generation(generation, &tables, now_ms, &mut drafts)?;
     }
+    drafts.commit(Edit { replay_from: Some(replay_from), ..Edit::default() })
 }

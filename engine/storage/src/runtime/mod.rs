@@ -1,143 +1,50 @@
-//! The threads that run storage, and the handle that the rest of the engine holds on them.
+//! The workers that run storage, and the handle that the rest of the engine holds on them.
 
 mod committer;
 mod compactor;
+mod drafts;
 mod flusher;
+mod scheduler;
 mod shard;
 mod shared;
+mod start;
+mod stocker;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, AtomicU64, Ordering};
-use std::sync::mpsc::{SendError, Sender, channel};
-use std::thread::JoinHandle;
+use std::sync::atomic::Ordering;
+use std::sync::mpsc::{Receiver, SendError, Sender, channel};
 
-use committer::{Command, Committer};
-use flusher::{FlushState, Flusher};
+use committer::Command;
+pub(crate) use drafts::Drafts;
+use flusher::FlushState;
+pub(crate) use flusher::flush;
 use parking_lot::Mutex;
-pub(crate) use shared::{Drafts, Shared};
+use scheduler::Rank;
+pub(crate) use shared::Shared;
 
-use crate::clock::Clock;
+use crate::damage::Damage;
 use crate::error::{Error, Result};
-use crate::key::{Group, RANGE_COUNT};
-use crate::log::{Log, Spares, segment_name};
+use crate::key::Group;
+use crate::log::Spares;
 use crate::mutation::Mutation;
 use crate::read::Reader;
-use crate::recovery::{Folder, recover};
 use crate::stats::Stats;
 use crate::table::Table;
+use crate::timekeeper::Timekeeper;
 use crate::version::{Edit, tables_by_id};
 
 type Completion = Box<dyn FnOnce(Result<()>) + Send>;
 
-/// How much of the machine to use. None of it is part of the stored data.
-#[derive(Debug, Clone)]
-pub struct Options {
-    /// The budget for memtables and cache together.
-    pub memory_bytes: usize,
-    /// The number of shards; at most [`RANGE_COUNT`] are used.
-    pub shards: usize,
-    /// The size of a log segment.
-    pub segment_bytes: u64,
-}
-
-impl Default for Options {
-    fn default() -> Self {
-        let shards = std::thread::available_parallelism().map_or(1, usize::from);
-        Self { memory_bytes: 128 << 20, shards, segment_bytes: 8 << 20 }
-    }
-}
-
-impl Options {
-    /// There can be two generations: one being written and one being flushed.
-    fn memtable_bytes(&self) -> usize {
-        self.memory_bytes * 3 / 8
-    }
-
-    fn cache_bytes(&self) -> usize {
-        self.memory_bytes / 4
-    }
-}
-
-/// A running store. Dropping it stops its threads without a flush, as a crash would.
+/// A running store. Dropping it stops its workers without a flush, as a crash would.
 pub struct Storage {
     shared: Arc<Shared>,
     spares: Arc<Spares>,
+    flush_state: Arc<FlushState>,
     commands: Sender<Command>,
     compactors: Mutex<Vec<Sender<compactor::Request>>>,
-    /// In the order in which they end.
-    threads: Mutex<Vec<JoinHandle<()>>>,
-    shard_threads: Mutex<Vec<JoinHandle<()>>>,
-}
-
-fn spawn(name: &str, work: impl FnOnce() + Send + 'static) -> Result<JoinHandle<()>> {
-    std::thread::Builder::new().name(name.into()).spawn(work).map_err(|error| Error::Io {
-        action: "start the thread",
-        path: name.into(),
-        source: Arc::new(error),
-    })
 }
 
 impl Storage {
-    /// Recovers the folder and starts the threads. `tables` must be those of its catalog.
-    pub fn open(
-        folder: Folder,
-        tables: Vec<Arc<Table>>,
-        clock: Arc<dyn Clock>,
-        options: &Options,
-    ) -> Result<Self> {
-        let shard_count = options.shards.clamp(1, RANGE_COUNT.into());
-        let (shards, shard_inboxes): (Vec<_>, Vec<_>) = (0..shard_count).map(|_| channel()).unzip();
-        let shared = Arc::new(Shared {
-            current: Mutex::new(Arc::new(folder.version(tables)?)),
-            next_file_id: AtomicU64::new(folder.manifest.next_file_id),
-            directory: folder.directory,
-            clock,
-            shards,
-            active_stamp_min: AtomicI64::new(i64::MAX),
-            frozen_stamp_min: AtomicI64::new(i64::MAX),
-            counters: Default::default(),
-            committing: Default::default(),
-            poison: Default::default(),
-            stopping: Default::default(),
-        });
-        recover(&shared)?;
-        let first_segment = shared.version().replay_from;
-        let spares = Arc::new(Spares::new(shared.directory.clone(), options.segment_bytes));
-        let log = Log::begin(shared.directory.clone(), spares.clone(), first_segment)?;
-        spares.refill()?;
-
-        let (mut threads, mut shard_threads, mut compactors) = (Vec::new(), Vec::new(), Vec::new());
-        for (number, inbox) in shard_inboxes.into_iter().enumerate() {
-            let shard =
-                shard::Shard::new(shared.clone(), number, options.cache_bytes() / shard_count);
-            shard_threads.push(spawn("shard", move || shard.run(&inbox))?);
-            let (shared, (requests, inbox)) = (shared.clone(), channel());
-            threads.push(spawn("compactor", move || compactor::run(&shared, number, &inbox))?);
-            compactors.push(requests);
-        }
-
-        let (state, (flushes, inbox)) = (Arc::<FlushState>::default(), channel());
-        let flusher = Flusher {
-            shared: shared.clone(),
-            state: state.clone(),
-            spares: spares.clone(),
-            compactors: compactors.clone(),
-        };
-        threads.push(spawn("flusher", move || flusher.run(&inbox))?);
-
-        let (stock, (restock, inbox)) = (spares.clone(), channel());
-        // If a refill fails, the log tries for itself when it needs the segment, and reports why.
-        threads.push(spawn("spares", move || inbox.iter().for_each(|()| drop(stock.refill())))?);
-
-        let (commands, inbox) = channel();
-        let committer = Committer::new(shared.clone(), log, options, (flushes, state), restock);
-        threads.push(spawn("log", move || committer.run(&inbox))?);
-
-        let (compactors, threads, shard_threads) =
-            (compactors.into(), threads.into(), shard_threads.into());
-        Ok(Self { shared, spares, commands, compactors, threads, shard_threads })
-    }
-
     /// Stores a mutation. `done` is called, on the log's thread, once it is on disk and every later
     /// read sees it. After an error it may still turn out to be stored, but never in part.
     pub fn write(&self, mut mutation: Mutation, done: impl FnOnce(Result<()>) + Send + 'static) {
@@ -166,11 +73,8 @@ impl Storage {
     fn command(&self, make: fn(Completion) -> Command) -> Result<()> {
         let (done, outcome) = channel();
         let _ = self.commands.send(make(Box::new(move |result| drop(done.send(result)))));
-        outcome.recv().unwrap_or(Err(Error::Stopping))?;
-        let (done, passed) = channel::<()>();
-        self.shared.broadcast(|| shard::Message::Barrier(done.clone()));
-        drop(done);
-        let _ = passed.recv();
+        self.wait(&outcome).unwrap_or(Err(Error::Stopping))?;
+        self.shared.wait_for_shards();
         Ok(())
     }
 
@@ -186,7 +90,7 @@ impl Storage {
             .iter()
             .for_each(|compactor| drop(compactor.send(request(report.clone()))));
         drop(report);
-        let outcomes: Vec<_> = outcomes.iter().collect();
+        let outcomes: Vec<_> = std::iter::from_fn(|| self.wait(&outcomes)).collect();
         if outcomes.len() < self.shared.shards.len() {
             return Err(Error::Stopping);
         }
@@ -204,22 +108,65 @@ impl Storage {
         self.ask_compactors(compactor::Request::Major)
     }
 
-    /// Flushes and stops, leaving no log behind.
+    /// Flushes and stops, leaving no log behind. If it fails, the log still has every write.
     pub fn close(&self) -> Result<()> {
         self.shared.stopping.store(true, Ordering::SeqCst);
         let flushed = self.command(Command::Stop);
         self.join();
-        flushed?;
         self.spares.retire(0..0, 0);
-        self.shared.directory.discard(&segment_name(self.shared.version().replay_from));
-        Ok(())
+        flushed
     }
 
     fn join(&self) {
         self.compactors.lock().clear();
-        self.threads.lock().drain(..).for_each(|thread| drop(thread.join()));
+        self.shared.scheduler.join(|rank| rank != Rank::Shard);
         self.shared.broadcast(|| shard::Message::Stop);
-        self.shard_threads.lock().drain(..).for_each(|thread| drop(thread.join()));
+        self.shared.scheduler.join(|_| true);
+    }
+
+    /// Blocks for what a write's or a read's callback sends. With [`crate::Options::seed`], this is
+    /// when the work is done.
+    pub fn wait<T>(&self, receiver: &Receiver<T>) -> Option<T> {
+        self.shared.scheduler.receive(receiver)
+    }
+
+    /// With [`crate::Options::seed`], does a little of the work that is waiting.
+    pub fn work_a_little(&self) {
+        self.shared.scheduler.interleave();
+    }
+
+    /// With [`crate::Options::seed`], does all that a quiet moment would.
+    pub fn tick(&self) {
+        self.shared.scheduler.tick();
+    }
+
+    /// The clock that writes should go by.
+    pub fn timekeeper(&self) -> Arc<Timekeeper> {
+        self.shared.time.clone()
+    }
+
+    /// What an operator should know of, as a kind and a sentence for each.
+    pub fn troubles(&self) -> Vec<(&'static str, String)> {
+        let version = self.shared.version();
+        let in_files = version.all_files().filter_map(|file| file.damage().map(Error::to_string));
+        let mut damage = version.log_damage.iter().map(Damage::to_string).chain(in_files);
+        let damage = damage.next().map(|first| match damage.count() {
+            0 => format!("{first}; stop Tidewell, and run tidewell verify --repair"),
+            more => {
+                format!("{first}, and {more} more; stop Tidewell, and run tidewell verify --repair")
+            }
+        });
+        let (full, failing) = match self.flush_state.failure() {
+            Some(error @ Error::DiskFull(_)) => (Some(error), None),
+            other => (None, other),
+        };
+        let troubles = [
+            ("disk_full", self.shared.space.check().err().or(full).map(|error| error.to_string())),
+            ("flush", failing.map(|error| format!("a flush is being tried again: {error}"))),
+            ("damage", damage),
+            ("clock", self.shared.time.trouble()),
+        ];
+        troubles.into_iter().filter_map(|(kind, detail)| Some((kind, detail?))).collect()
     }
 
     /// The failure after which no write is taken until a restart, if there has been one.
@@ -230,10 +177,17 @@ impl Storage {
     /// The counters and sizes as they are now.
     pub fn stats(&self) -> Stats {
         let (counters, version) = (&self.shared.counters, self.shared.version());
+        let last_segment = self.shared.last_segment.load(Ordering::Relaxed);
+        let segments =
+            (last_segment + 1).saturating_sub(version.replay_from) + self.spares.count() as u64;
         Stats {
             memtable_bytes: counters.memtable_bytes.get(),
             sstables: version.all_files().count() as u64,
-            sstable_bytes: version.all_files().map(|file| file.meta.bytes).sum(),
+            sstable_bytes: version.bytes(),
+            disk_bytes: version.bytes() + segments * self.shared.space.segment_bytes,
+            evictions: counters.evictions.get(),
+            free_bytes: self.shared.space.free_bytes().min(i64::MAX as u64),
+            retention_clock_ms: self.shared.time.now().retention_ms.max(0) as u64,
             flushes: counters.flushes.get(),
             compactions: counters.compactions.get(),
             compaction_bytes: counters.compaction_bytes.get(),

@@ -3,11 +3,13 @@
 //! Writes and reads come through one queue. A write is queued before it is acknowledged, so every
 //! read that starts after the acknowledgement sees it.
 
+use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::mpsc::{Receiver, Sender};
 
 use super::Shared;
+use super::scheduler::{Rank, Worker};
 use crate::memtable::Generation;
 use crate::mutation::Mutation;
 use crate::read::Reader;
@@ -37,27 +39,38 @@ pub(super) struct Shard {
     cache: Cache,
 }
 
-impl Shard {
-    pub fn new(shared: Arc<Shared>, number: usize, cache_bytes: usize) -> Self {
-        let version = shared.version();
-        let active = Generation::new(version.replay_from);
-        let cache = Cache::new(cache_bytes, shared.counters.clone());
-        Self { shared, number, version, active, frozen: None, cache }
-    }
+impl Worker for Shard {
+    type Message = Message;
+    const RANK: Rank = Rank::Shard;
 
-    pub fn run(mut self, inbox: &Receiver<Message>) {
-        for message in inbox {
-            match message {
-                Message::Apply(mutations, generation_bytes) => {
-                    generation_bytes.fetch_add(self.apply(&mutations), Ordering::Relaxed);
-                }
-                Message::Read(task) => task(&mut self.reader()),
-                Message::Freeze(next, flusher) => drop(flusher.send(self.freeze(next))),
-                Message::Install(version) => self.install(version),
-                Message::Barrier(done) => drop(done),
-                Message::Stop => return,
+    fn handle(&mut self, message: Message, _: &Receiver<Message>) -> ControlFlow<()> {
+        match message {
+            Message::Apply(mutations, generation_bytes) => {
+                generation_bytes.fetch_add(self.apply(&mutations), Ordering::Relaxed);
             }
+            Message::Read(task) => task(&mut self.reader()),
+            Message::Freeze(next, flusher) => drop(flusher.send(self.freeze(next))),
+            Message::Install(version) => self.install(version),
+            Message::Barrier(done) => drop(done),
+            Message::Stop => return ControlFlow::Break(()),
         }
+        ControlFlow::Continue(())
+    }
+}
+
+impl Shard {
+    /// `recovered` is being flushed, and new writes belong to the generation `next`.
+    pub fn new(
+        shared: Arc<Shared>,
+        number: usize,
+        cache_bytes: usize,
+        recovered: Option<Arc<Generation>>,
+        next: u64,
+    ) -> Self {
+        let (version, active) = (shared.version(), Generation::new(next));
+        let cache = Cache::new(cache_bytes, shared.counters.clone());
+        shared.counters.memtable_bytes.add(recovered.as_ref().map_or(0, |it| it.bytes as u64));
+        Self { shared, number, version, active, frozen: recovered, cache }
     }
 
     /// Returns the memory that the writes took.
@@ -80,7 +93,7 @@ impl Shard {
             version: &self.version,
             cache: Some(&self.cache),
             shard: (self.number, self.shared.shards.len()),
-            now_ms: self.shared.clock.now_ms(),
+            now: self.shared.time.now(),
             opened: Vec::new(),
         }
     }

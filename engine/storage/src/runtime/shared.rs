@@ -2,30 +2,45 @@
 //! Reads and writes take none of the locks here.
 
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
-use std::sync::mpsc::Sender;
+use std::sync::mpsc::{Sender, channel};
 use std::sync::{Arc, OnceLock};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, RwLock};
 
+use super::scheduler::Scheduler;
 use super::shard;
 use crate::clock::Clock;
-use crate::codec::Effort;
 use crate::disk::Directory;
 use crate::error::{Error, Result};
-use crate::key::Group;
 use crate::manifest::Manifest;
-use crate::sstable::{self, Content, Meta, SsTable, Writer};
+use crate::options::Options;
+use crate::recovery::Recovered;
+use crate::space::Space;
+use crate::sstable;
 use crate::stats::Counters;
+use crate::timekeeper::Timekeeper;
 use crate::version::{Edit, Version};
+
+/// The last manifest that was written.
+struct Committed {
+    sequence: u64,
+    uptime_micros: i64,
+}
 
 pub(crate) struct Shared {
     pub directory: Directory,
-    pub clock: Arc<dyn Clock>,
+    pub time: Arc<Timekeeper>,
+    pub space: Space,
     pub counters: Arc<Counters>,
+    pub(super) scheduler: Scheduler,
+    instance: u64,
     pub(super) shards: Vec<Sender<shard::Message>>,
-    pub(super) current: Mutex<Arc<Version>>,
+    current: Mutex<Arc<Version>>,
     /// Held from reading a version to publishing the next.
-    pub(super) committing: Mutex<()>,
+    committing: Mutex<Committed>,
+    /// Each compactor reads it while it works on its own groups. One that works on all writes it.
+    pub(super) rewriting: RwLock<()>,
+    pub(super) last_segment: AtomicU64,
     pub(super) next_file_id: AtomicU64,
     /// The oldest timestamps in the active memtables, and in those being flushed.
     pub(super) active_stamp_min: AtomicI64,
@@ -35,6 +50,41 @@ pub(crate) struct Shared {
 }
 
 impl Shared {
+    /// For work on a stopped engine's folder.
+    pub fn alone(recovered: &Recovered, clock: Arc<dyn Clock>) -> Result<Self> {
+        Self::new(recovered, clock, &Options::default(), Vec::new())
+    }
+
+    pub(super) fn new(
+        Recovered { directory, manifest, version, stamp_min, .. }: &Recovered,
+        clock: Arc<dyn Clock>,
+        options: &Options,
+        shards: Vec<Sender<shard::Message>>,
+    ) -> Result<Self> {
+        let committed =
+            Committed { sequence: manifest.sequence, uptime_micros: clock.uptime_micros() };
+        let space = Space::new(directory.clone(), options)?;
+        space.sstable_bytes.store(version.bytes(), Ordering::Relaxed);
+        Ok(Self {
+            directory: directory.clone(),
+            time: Arc::new(Timekeeper::resume(clock, manifest.high_water, options.accept_clock)),
+            space,
+            counters: Arc::default(),
+            scheduler: Scheduler::new(options.seed),
+            instance: manifest.instance,
+            shards,
+            current: Mutex::new(Arc::new(version.clone())),
+            committing: Mutex::new(committed),
+            rewriting: RwLock::default(),
+            last_segment: manifest.last_segment.into(),
+            next_file_id: manifest.next_file_id.into(),
+            active_stamp_min: i64::MAX.into(),
+            frozen_stamp_min: (*stamp_min).into(),
+            poison: OnceLock::new(),
+            stopping: false.into(),
+        })
+    }
+
     pub fn version(&self) -> Arc<Version> {
         self.current.lock().clone()
     }
@@ -57,17 +107,35 @@ impl Shared {
         })
     }
 
-    pub(super) fn commit(&self, edit: &Edit) -> Result<()> {
-        let committing = self.committing.lock();
+    pub fn commit(&self, edit: &Edit) -> Result<()> {
+        let mut committed = self.committing.lock();
         let (next, obsolete) = self.version().edited(edit);
-        let next_file_id = self.next_file_id.load(Ordering::SeqCst);
-        self.unless_poisoned(|| Manifest::write(&self.directory, &next, next_file_id))?;
+        let manifest = Manifest {
+            instance: self.instance,
+            sequence: committed.sequence + 1,
+            replay_from: next.replay_from,
+            last_segment: self.last_segment.load(Ordering::SeqCst),
+            next_file_id: self.next_file_id.load(Ordering::SeqCst),
+            high_water: self.time.high_water(),
+            catalog: next.catalog.to_vec(),
+            files: next.all_files().map(|file| file.meta.clone()).collect(),
+            log_damage: next.log_damage.to_vec(),
+        };
+        self.unless_poisoned(|| self.space.with_last_room(|| manifest.write(&self.directory)))?;
+        *committed =
+            Committed { sequence: manifest.sequence, uptime_micros: self.time.uptime_micros() };
+        self.space.sstable_bytes.store(next.bytes(), Ordering::Relaxed);
         let next = Arc::new(next);
         self.broadcast(|| shard::Message::Install(next.clone()));
         *self.current.lock() = next;
-        drop(committing);
+        drop(committed);
         obsolete.into_iter().for_each(|id| self.directory.discard(&sstable::file_name(id)));
         Ok(())
+    }
+
+    /// The uptime at which the manifest was last written.
+    pub(super) fn committed_at_micros(&self) -> i64 {
+        self.committing.lock().uptime_micros
     }
 
     pub(super) fn broadcast(&self, message: impl Fn() -> shard::Message) {
@@ -77,59 +145,11 @@ impl Shared {
         }
     }
 
-    pub fn drafts(&self) -> Drafts<'_> {
-        Drafts { shared: self, ids: Vec::new(), finished: Vec::new() }
-    }
-}
-
-/// New SSTables that no manifest lists yet. Unless they are committed, they are removed.
-pub(crate) struct Drafts<'a> {
-    shared: &'a Shared,
-    ids: Vec<u64>,
-    finished: Vec<Arc<SsTable>>,
-}
-
-impl Drafts<'_> {
-    pub fn create(
-        &mut self,
-        group: Group,
-        content: Content,
-        generation: u64,
-        cleaned: u64,
-        effort: Effort,
-    ) -> Result<Writer> {
-        let id = self.shared.next_file_id.fetch_add(1, Ordering::SeqCst);
-        self.ids.push(id);
-        Writer::create(
-            &self.shared.directory,
-            Meta::new(id, group, content, generation, cleaned),
-            effort,
-        )
-    }
-
-    pub fn finish(&mut self, writer: Writer) -> Result<()> {
-        self.finished.push(Arc::new(writer.finish()?));
-        Ok(())
-    }
-
-    /// Lets long work give way to a shutdown.
-    pub fn check_running(&self) -> Result<()> {
-        if self.shared.stopping.load(Ordering::Relaxed) { Err(Error::Stopping) } else { Ok(()) }
-    }
-
-    pub fn commit(mut self, edit: Edit) -> Result<()> {
-        let outcome =
-            self.shared.commit(&Edit { added: std::mem::take(&mut self.finished), ..edit });
-        // After a poisoned commit, the manifest on disk may list them.
-        if matches!(outcome, Ok(()) | Err(Error::Poisoned(_))) {
-            self.ids.clear();
-        }
-        outcome
-    }
-}
-
-impl Drop for Drafts<'_> {
-    fn drop(&mut self) {
-        self.ids.iter().for_each(|id| self.shared.directory.discard(&sstable::file_name(*id)));
+    /// Returns once the shards have dealt with all that they have been sent.
+    pub(super) fn wait_for_shards(&self) {
+        let (done, passed) = channel::<()>();
+        self.broadcast(|| shard::Message::Barrier(done.clone()));
+        drop(done);
+        self.scheduler.receive(&passed);
     }
 }

@@ -36,10 +36,7 @@ impl<'a> Cursor<'a> {
                 let load = || self.file.read_page(extent).map(Item::Page);
                 let key = (self.file.meta.id, extent.offset, 0);
                 let Item::Page(page) = Cache::fetch(self.cache, key, load)? else {
-                    return Err(self
-                        .file
-                        .file
-                        .corrupt(extent.offset, "a block is indexed as a page"));
+                    return Err(self.file.corrupt(extent.offset, "a block is indexed as a page"));
                 };
                 self.path.truncate(depth);
                 self.path.push((page, 0));
@@ -84,12 +81,14 @@ impl<'a> Cursor<'a> {
 
     fn decode<T>(&self, decode: impl FnOnce(&[u8]) -> Decoded<T>) -> Result<T> {
         let page_offset = self.path.last().map_or(0, |(page, _)| page.offset);
-        let (offset, decoded) = match self.entry().map(|entry| entry.payload) {
-            Some(Payload::Inline(bytes)) => (page_offset, decode(bytes)),
-            Some(Payload::At(extent)) => (extent.offset, decode(&self.file.read(extent)?)),
+        let (offset, decoded) = match self.entry().map(|entry| (entry.payload, entry.partition)) {
+            Some((Payload::Inline(bytes), _)) => (page_offset, decode(bytes)),
+            Some((Payload::At(extent), key)) => {
+                (extent.offset, decode(&self.file.read(extent, key)?))
+            }
             None => (page_offset, Err(Malformed("the index ends too early"))),
         };
-        decoded.map_err(self.file.file.malformed(offset))
+        decoded.map_err(|malformed| self.file.corrupt(offset, malformed.0))
     }
 
     /// The rows of the block that the cursor is at.
@@ -101,9 +100,7 @@ impl<'a> Cursor<'a> {
         let key = (self.file.meta.id, extent.offset, wanted);
         match Cache::fetch(self.cache, key, || load().map(Item::Block))? {
             Item::Block(rows) => Ok(rows),
-            Item::Page(_) => {
-                Err(self.file.file.corrupt(extent.offset, "a page is indexed as a block"))
-            }
+            Item::Page(_) => Err(self.file.corrupt(extent.offset, "a page is indexed as a block")),
         }
     }
 

@@ -41,14 +41,18 @@ pub(crate) struct Meta {
     pub generation: u64,
     /// The tombstones of all generations before this one have been applied; zero after a flush.
     pub cleaned: u64,
-    /// Clustering times; all of time in a table without windows.
+    /// Clustering times; all of time in a table without windows. Earlier rows have expired.
     pub times_ms: Span,
+    /// The earliest time that was written to it.
+    pub first_ms: i64,
     pub stamps: Span,
     /// When its cells die, where the greatest number stands for never.
     pub expiries_ms: Span,
     pub bytes: u64,
     /// The length of the root page, which ends the file.
     pub root_bytes: usize,
+    /// The checksum of its parts' checksums, which tells it from another file with the same id.
+    pub fingerprint: u32,
 }
 
 impl Meta {
@@ -62,15 +66,24 @@ impl Meta {
             generation,
             cleaned,
             times_ms,
+            first_ms: i64::MAX,
             stamps,
             expiries_ms,
             bytes,
             root_bytes,
+            fingerprint: 0,
         }
     }
 
     pub fn overlaps(&self, other: &Self) -> bool {
         self.times_ms.overlaps((other.times_ms.min, other.times_ms.max))
+    }
+
+    /// About how many of its bytes hold rows before a time, if rows are spread evenly.
+    pub fn bytes_before(&self, time_ms: i64) -> u64 {
+        let since_first = |ms: i64| (i128::from(ms) - i128::from(self.first_ms)).max(0);
+        let span = since_first(self.times_ms.max) + 1;
+        (i128::from(self.bytes) * since_first(time_ms).min(span) / span) as u64
     }
 
     pub(super) fn include_rows(&mut self, table: &Table, rows: &Rows) {
@@ -122,8 +135,10 @@ impl Meta {
             out.put_signed(span.min);
             out.put_signed(span.max);
         }
+        out.put_signed(self.first_ms);
         out.put_varint(self.bytes);
         out.put_count(self.root_bytes);
+        out.extend(self.fingerprint.to_le_bytes());
     }
 
     pub fn decode(input: &mut Input<'_>) -> Decoded<Self> {
@@ -144,8 +159,10 @@ impl Meta {
             times_ms: span(input)?,
             stamps: span(input)?,
             expiries_ms: span(input)?,
+            first_ms: input.signed()?,
             bytes: input.varint()?,
             root_bytes: input.count(u32::MAX as usize)?,
+            fingerprint: input.u32()?,
         })
     }
 }

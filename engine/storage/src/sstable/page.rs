@@ -92,14 +92,26 @@ pub(super) struct Page {
 
 impl Page {
     pub fn parse(bytes: Vec<u8>, offset: u64) -> Decoded<Self> {
-        let mut input = Input(&bytes);
+        let (page, outcome) = Self::parse_start(bytes, offset);
+        outcome.map(|()| page)
+    }
+
+    /// The entries before the first that does not decode, and what is wrong with that.
+    pub fn parse_start(bytes: Vec<u8>, offset: u64) -> (Self, Decoded<()>) {
+        let mut page = Self { offset, is_leaf: true, bytes, slots: Vec::new() };
+        let outcome = page.find_slots();
+        (page, outcome)
+    }
+
+    fn find_slots(&mut self) -> Decoded<()> {
+        let Self { offset, is_leaf, bytes, slots } = self;
+        let mut input = Input(bytes);
         let field = |input: &mut Input<'_>| -> Decoded<Range<usize>> {
             let length = input.bytes()?.len();
             let end = bytes.len() - input.0.len();
             Ok(end - length..end)
         };
-        let is_leaf = input.varint()? == 0;
-        let mut slots: Vec<Slot> = Vec::new();
+        *is_leaf = input.varint()? == 0;
         while slots.is_empty() || !input.is_empty() {
             let partition = match (field(&mut input)?, slots.last()) {
                 (own, Some(previous)) if own.is_empty() => previous.partition.clone(),
@@ -113,12 +125,12 @@ impl Page {
                 input.bytes()?;
             }
             // Children are written before their parent, so following them always ends.
-            if extent.offset >= offset || !(is_leaf || inline.is_empty()) {
+            if extent.offset >= *offset || !(*is_leaf || inline.is_empty()) {
                 return Err(Malformed("an index entry points to no earlier part"));
             }
             slots.push(Slot { partition, first, last, inline, extent });
         }
-        Ok(Self { offset, is_leaf, bytes, slots })
+        Ok(())
     }
 
     pub fn len(&self) -> usize {

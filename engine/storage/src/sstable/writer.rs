@@ -1,7 +1,6 @@
 //! Writes a file from partitions given in order, in memory that does not grow with the file.
 
 use std::ops::Range;
-use std::sync::OnceLock;
 
 use super::page::{Entry, Extent, PageBuilder, Payload};
 use super::{FORMAT, Meta, SsTable, file_name, summary};
@@ -9,7 +8,7 @@ use crate::bytes::Put;
 use crate::codec::{BLOCK_ROWS_MAX, Effort, encode_block};
 use crate::disk::{Directory, File};
 use crate::error::Result;
-use crate::format::seal;
+use crate::format::{CHECKSUM_BYTES, seal_for};
 use crate::key::PartitionKey;
 use crate::rows::Rows;
 use crate::table::Table;
@@ -40,6 +39,10 @@ impl Writer {
         let file = directory.create(&file_name(meta.id))?;
         let (buffer, levels, block) = (FORMAT.header(), Vec::new(), Rows::default());
         Ok(Self { meta, effort, file, buffer, levels, block, block_value_bytes: 0 })
+    }
+
+    pub fn bytes(&self) -> u64 {
+        self.meta.bytes + self.buffer.len() as u64
     }
 
     /// Adds sorted rows. [`Self::end_block`] must follow a partition's last.
@@ -77,7 +80,7 @@ impl Writer {
         encode_block(&rows, &table.cells, self.effort, &mut body);
         rows.key(0).for_each(|cell| cell.encode(&mut first));
         rows.key(rows.len() - 1).for_each(|cell| cell.encode(&mut last));
-        let payload = self.place(&body)?;
+        let payload = self.place(key, &body)?;
         if matches!(payload, Payload::At(_)) {
             summary::encode(&rows, &table.cells, &mut figures);
         }
@@ -101,21 +104,23 @@ impl Writer {
             self.meta.include_tombstone(table, tombstone);
             tombstone.encode(&mut body);
         }
-        let payload = self.place(&body)?;
+        let payload = self.place(key, &body)?;
         self.index(0, &Entry { partition: key.as_bytes(), first: &[], last: &[], payload }, &[])
     }
 
-    fn place<'a>(&mut self, body: &'a [u8]) -> Result<Payload<'a>> {
+    fn place<'a>(&mut self, key: &PartitionKey, body: &'a [u8]) -> Result<Payload<'a>> {
         if body.len() <= INLINE_BYTES_MAX {
             return Ok(Payload::Inline(body));
         }
-        self.append(body).map(Payload::At)
+        self.append(key.as_bytes(), body).map(Payload::At)
     }
 
-    fn append(&mut self, body: &[u8]) -> Result<Extent> {
+    fn append(&mut self, owner: &[u8], body: &[u8]) -> Result<Extent> {
         let start = self.buffer.len();
         self.buffer.extend_from_slice(body);
-        seal(&mut self.buffer, start);
+        seal_for(owner, &mut self.buffer, start);
+        let checksum = &self.buffer[self.buffer.len() - CHECKSUM_BYTES..];
+        self.meta.fingerprint = crc32c::crc32c_append(self.meta.fingerprint, checksum);
         let extent =
             Extent { offset: self.meta.bytes + start as u64, length: self.buffer.len() - start };
         if self.buffer.len() >= BUFFER_BYTES {
@@ -130,7 +135,7 @@ impl Writer {
         self.meta.bytes += self.buffer.len() as u64;
         self.buffer.clear();
         if before / SYNC_EVERY_BYTES < self.meta.bytes / SYNC_EVERY_BYTES {
-            self.file.sync()?;
+            self.file.pace()?;
         }
         Ok(())
     }
@@ -150,7 +155,7 @@ impl Writer {
 
     fn end_page(&mut self, level: usize) -> Result<()> {
         let page = std::mem::take(&mut self.levels[level]);
-        let payload = Payload::At(self.append(&page.bytes)?);
+        let payload = Payload::At(self.append(&[], &page.bytes)?);
         let entry =
             Entry { partition: &page.last_partition, first: &[], last: &page.last_key, payload };
         self.index(level + 1, &entry, &[])
@@ -164,9 +169,10 @@ impl Writer {
             level += 1;
         }
         let root = std::mem::take(&mut self.levels[level]);
-        self.meta.root_bytes = self.append(&root.bytes)?.length;
+        self.meta.root_bytes = self.append(&[], &root.bytes)?.length;
         self.drain()?;
         self.file.sync()?;
-        Ok(SsTable { meta: self.meta, file: self.file, root: OnceLock::new() })
+        self.meta.first_ms = self.meta.times_ms.min;
+        Ok(SsTable::new(self.meta, self.file.path(), Ok(self.file)))
     }
 }

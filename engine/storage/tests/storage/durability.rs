@@ -2,7 +2,7 @@
 
 use std::sync::mpsc::channel;
 
-use tidewell_storage::disk::Disk;
+use tidewell_storage::disk::{Disk, Faults};
 use tidewell_storage::*;
 
 use crate::rig::*;
@@ -13,15 +13,6 @@ fn rig() -> Rig {
 
 fn readings(rig: &Rig, times: std::ops::Range<i64>) -> Mutation {
     series(&rig.tables[0], 0, times, |time| (time * time % 1009) as u64, Cell::Absent)
-}
-
-fn named(rig: &Rig, ending: &str) -> Vec<String> {
-    rig.disk.list().unwrap().into_iter().filter(|name| name.ends_with(ending)).collect()
-}
-
-fn overwrite(rig: &Rig, name: &str, offset: u64, bytes: &[u8]) {
-    let file = rig.disk.open(name).unwrap();
-    file.write_at(offset, bytes).and_then(|()| file.sync()).unwrap();
 }
 
 #[test]
@@ -58,15 +49,16 @@ fn writes_that_wait_share_one_sync() {
 fn after_a_failed_sync_nothing_is_acknowledged_until_a_restart() {
     let mut rig = rig();
     rig.write(readings(&rig, 0..1)).unwrap();
-    rig.disk.fail_syncs(true);
+    rig.disk.set_faults(Faults { syncs_fail: true, ..Faults::default() });
     assert!(matches!(rig.write(readings(&rig, 1..2)), Err(Error::Poisoned(_))));
-    rig.disk.fail_syncs(false);
+    rig.disk.set_faults(Faults::default());
     assert!(matches!(rig.write(readings(&rig, 2..3)), Err(Error::Poisoned(_))));
     assert_eq!(rig.all(0, 0).len(), 1);
 
     rig.cut_power().unwrap();
     rig.write(readings(&rig, 3..4)).unwrap();
-    assert_eq!(rig.all(0, 0).iter().map(|row| row.0).collect::<Vec<_>>(), [0, 3]);
+    // The write whose sync failed may have reached the disk.
+    assert!([vec![0, 3], vec![0, 1, 3]].contains(&rig.times(0, 0)));
 }
 
 #[test]
@@ -74,46 +66,30 @@ fn a_clean_stop_leaves_no_log() {
     let mut rig = rig();
     rig.write(readings(&rig, 0..5000)).unwrap();
     rig.storage.close().unwrap();
-    assert_eq!([named(&rig, ".log"), named(&rig, ".spare")].concat(), [""; 0]);
+    assert_eq!([rig.named(".log"), rig.named(".spare")].concat(), [""; 0]);
     rig.cut_power().unwrap();
     assert_eq!(rig.all(0, 0).len(), 5000);
 }
 
 #[test]
-fn a_damaged_block_is_reported_with_file_and_offset_and_never_served() {
-    let rig = rig();
-    rig.write(readings(&rig, 0..5000)).unwrap();
-    rig.storage.flush().unwrap();
-    let name = named(&rig, ".sst").remove(0);
-    overwrite(&rig, &name, 100, b"oops");
-    let error = rig.read(0, 0, Selection::of(Slice::ALL), false).unwrap_err().to_string();
-    assert!(
-        error.starts_with(&format!("memory/{name} is damaged at offset 12: checksum")),
-        "{error}"
-    );
-}
-
-#[test]
 fn every_kind_of_file_from_a_newer_format_is_refused_by_name() {
-    for ending in ["MANIFEST", ".sst", ".log"] {
-        let mut rig = rig();
+    for ending in ["MANIFEST", ".copy", ".sst", ".log"] {
+        let mut rig = Rig::with(vec![table(1, WriteOrder::Log, None)], stepped());
         rig.write(readings(&rig, 0..10)).unwrap();
         rig.storage.flush().unwrap();
-        let name = named(&rig, ending).pop().unwrap();
+        let name = rig.named(ending).pop().unwrap();
         let mut header = [0; 8];
         rig.disk.open(&name).unwrap().read_at(0, &mut header).unwrap();
         header[4] += 1;
-        overwrite(&rig, &name, 0, &[&header[..], &crc32c::crc32c(&header).to_le_bytes()].concat());
+        overwrite(
+            &rig.disk,
+            &name,
+            0,
+            &[&header[..], &crc32c::crc32c(&header).to_le_bytes()].concat(),
+        );
         let error = rig.cut_power().unwrap_err().to_string();
         assert!(error.starts_with(&format!("memory/{name} has format version 2")), "{error}");
     }
-}
-
-#[test]
-fn data_without_its_manifest_is_not_taken_for_an_empty_folder() {
-    let mut rig = rig();
-    rig.disk.remove("MANIFEST").and_then(|()| rig.disk.sync()).unwrap();
-    assert!(matches!(rig.cut_power(), Err(Error::Corrupt { .. })));
 }
 
 #[test]
@@ -126,11 +102,9 @@ fn an_old_segment_that_cannot_be_removed_does_not_make_new_writes_lose() {
     (0..3).for_each(|_| overwritten(&rig, |_| 1));
     rig.storage.close().unwrap();
     rig.disk.create("00000001.log").unwrap();
-    rig.disk.fail_removals();
+    rig.disk.set_faults(Faults { removals_fail: true, ..Faults::default() });
 
-    let folder = Folder::read(rig.disk.clone()).unwrap();
-    rig.storage =
-        Storage::open(folder, rig.tables.clone(), rig.clock.clone(), &rig.options).unwrap();
+    rig.restart().unwrap();
     overwritten(&rig, |_| 2);
     assert_eq!(rig.all(0, 0), [(0, [Some(2), None])]);
 }

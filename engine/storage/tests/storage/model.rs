@@ -1,4 +1,4 @@
-//! Random writes, deletes, flushes, compactions, clock steps and power cuts, against a plain map.
+//! Random changes to tables of every kind, and a plain map that says what they should leave.
 
 use std::collections::BTreeMap;
 use std::ops::Range;
@@ -8,11 +8,31 @@ use tidewell_storage::*;
 
 use crate::rig::*;
 
-const SEEDS: u64 = 40;
-const STEPS: usize = 400;
-const PARTITIONS: u32 = 3;
+pub const PARTITIONS: u32 = 3;
 /// Longer than any run, so that tombstones in these tables must go on hiding backdated writes.
 const LONG_GRACE_MS: i64 = 100_000 * DAY_MS;
+pub const TABLE_KINDS: usize = 8;
+
+pub fn table_of_kind(kind: usize, id: TableId) -> Table {
+    let (by_log, by_stamp) =
+        (table(id, WriteOrder::Log, None), table(id, WriteOrder::Timestamp, None));
+    let plain = |table: Table| Table { windowing: None, ..table };
+    let collection = |table: Table| Table {
+        cells: vec![Kind::Bytes, Kind::Elements],
+        element_orders: [(1, KeyOrder::default())].into(),
+        ..table
+    };
+    match kind {
+        0 => by_log,
+        1 => by_stamp,
+        2 => collection(by_stamp),
+        3 => collection(Table { grace_ms: LONG_GRACE_MS, ..by_stamp }),
+        4 => Table { grace_ms: LONG_GRACE_MS, ..by_stamp },
+        5 => plain(by_log),
+        6 => Table { colocated: true, ..plain(by_log) },
+        _ => Table { colocated: true, ..plain(by_stamp) },
+    }
+}
 
 #[derive(Clone, Copy)]
 struct Written {
@@ -22,7 +42,7 @@ struct Written {
 }
 
 #[derive(Default)]
-struct Partition {
+pub struct Partition {
     cells: BTreeMap<(i64, usize), Written>,
     deletions: Vec<(Range<i64>, i64)>,
 }
@@ -36,7 +56,7 @@ impl Partition {
         }
     }
 
-    fn rows(&self, times: &Range<i64>, now_ms: i64) -> Vec<Row> {
+    pub fn rows(&self, times: &Range<i64>, now_ms: i64) -> Vec<Row> {
         let mut rows = BTreeMap::<i64, [Option<u64>; 3]>::new();
         for ((time, index), cell) in &self.cells {
             let is_deleted = self
@@ -79,54 +99,53 @@ fn put_elements(rows: &mut Rows, written: &[(usize, Written)]) {
     rows.put(Plane::Stamp, 1, Cell::integer(first.stamp));
 }
 
-struct Run {
-    rig: Rig,
-    random: Rng,
-    model: BTreeMap<(usize, u32), Partition>,
+enum Effect {
+    Delete(Range<i64>, i64),
+    Write(i64, Vec<(usize, Written)>),
+}
+
+/// One change, as the model takes it.
+pub struct Change(TableId, u32, Effect);
+
+#[derive(Default)]
+pub struct Model(pub BTreeMap<(TableId, u32), Partition>);
+
+impl Model {
+    pub fn apply(&mut self, Change(table, partition, effect): &Change) {
+        let partition = self.0.entry((*table, *partition)).or_default();
+        match effect {
+            Effect::Delete(times, stamp) => partition.deletions.push((times.clone(), *stamp)),
+            Effect::Write(time, cells) => {
+                cells.iter().for_each(|(index, it)| partition.write(*time, *index, *it))
+            }
+        }
+    }
+}
+
+pub struct Generator {
+    pub random: Rng,
     sequence: i64,
 }
 
-impl Run {
-    fn new(seed: u64) -> Self {
-        let plain = |table: Table| Table { windowing: None, ..table };
-        let collection = |table: Table| Table {
-            cells: vec![Kind::Bytes, Kind::Elements],
-            element_orders: [(1, KeyOrder::default())].into(),
-            ..table
-        };
-        let tables = vec![
-            collection(table(7, WriteOrder::Timestamp, None)),
-            collection(Table { grace_ms: LONG_GRACE_MS, ..table(8, WriteOrder::Timestamp, None) }),
-            table(1, WriteOrder::Log, None),
-            table(2, WriteOrder::Timestamp, None),
-            Table { grace_ms: LONG_GRACE_MS, ..table(3, WriteOrder::Timestamp, None) },
-            plain(table(4, WriteOrder::Log, None)),
-            Table { colocated: true, ..plain(table(5, WriteOrder::Log, None)) },
-            Table { colocated: true, ..plain(table(6, WriteOrder::Timestamp, None)) },
-        ];
-        Self {
-            rig: Rig::new(tables, 64 << 10),
-            random: Rng::with_seed(seed),
-            model: BTreeMap::new(),
-            sequence: 0,
-        }
+impl Generator {
+    pub fn new(seed: u64) -> Self {
+        Self { random: Rng::with_seed(seed), sequence: 0 }
     }
 
     fn time(&mut self) -> i64 {
         START_MS + self.random.i64(-12..12) * 2 * DAY_MS + self.random.i64(0..2)
     }
 
-    fn times(&mut self) -> Range<i64> {
+    pub fn times(&mut self) -> Range<i64> {
         let start = self.time();
         [i64::MIN..i64::MAX, start..start + 1, start..start + 9 * DAY_MS, start..i64::MAX]
             [self.random.usize(..4)]
         .clone()
     }
 
-    fn change(&mut self, mutation: &mut Mutation) {
-        let (at, partition) =
-            (self.random.usize(..self.rig.tables.len()), self.random.u32(..PARTITIONS));
-        let (table, now_ms) = (self.rig.tables[at].clone(), self.rig.clock.now_ms());
+    /// Adds a random change of the table to the mutation.
+    pub fn change(&mut self, table: &Table, now_ms: i64, mutation: &mut Mutation) -> Change {
+        let partition = self.random.u32(..PARTITIONS);
         self.sequence += 1;
         let stamp = if table.grace_ms == LONG_GRACE_MS {
             self.sequence / 20 - self.random.i64(0..6)
@@ -137,19 +156,18 @@ impl Run {
             let times = self.times();
             let tombstone =
                 Tombstone { slice: between(times.clone()), stamp, deleted_at_ms: now_ms };
-            mutation.delete(key(&table, partition), tombstone);
-            return self.model.entry((at, partition)).or_default().deletions.push((times, stamp));
+            mutation.delete(key(table, partition), tombstone);
+            return Change(table.id, partition, Effect::Delete(times, stamp));
         }
         let (time, cells) = (self.time(), self.random.u8(1..8));
         let ttl = self.random.bool().then(|| now_ms + self.random.i64(1..4) * DAY_MS);
-        let model = self.model.entry((at, partition)).or_default();
         let mut written = Vec::new();
         for index in (0..3).filter(|index| cells >> index & 1 == 1) {
             let value = (self.random.u8(..6) > 0).then(|| self.random.u64(..1000));
             let expiry = if value.is_some() { ttl } else { Some(now_ms) };
-            model.write(time, index, Written { stamp, value, expiry });
             written.push((index, Written { stamp, value, expiry }));
         }
+        let change = Change(table.id, partition, Effect::Write(time, written.clone()));
         let upsert = mutation.upsert(table.id);
         upsert.rows.put(Plane::Key, 0, Cell::integer(time));
         if !table.element_orders.is_empty() {
@@ -163,53 +181,6 @@ impl Run {
             }
         }
         upsert.end_row([&partition.to_be_bytes()[..]].into_iter());
-    }
-
-    fn check(&mut self, context: &str) {
-        for (at, partition) in self.model.keys().copied().collect::<Vec<_>>() {
-            let (times, reversed) = (self.times(), self.random.bool());
-            let rows_hint = if self.random.bool() { usize::MAX } else { self.random.usize(1..6) };
-            let mut expected = self.model[&(at, partition)].rows(&times, self.rig.clock.now_ms());
-            if reversed {
-                expected.reverse();
-            }
-            expected.truncate(rows_hint);
-            let selection = Selection { reversed, rows_hint, ..Selection::of(between(times)) };
-            let found = self.rig.read(at, partition, selection, self.random.bool()).unwrap();
-            assert_eq!(found, expected, "{context}, table {at}, partition {partition}");
-        }
-    }
-
-    fn step(&mut self, context: &str) {
-        match self.random.u8(..100) {
-            0..8 => self.rig.storage.flush().unwrap(),
-            8..11 => self.rig.storage.settle().unwrap(),
-            11 => self.rig.storage.compact().unwrap(),
-            12..14 => {
-                self.rig.options.shards = self.random.usize(1..4);
-                self.rig.cut_power().unwrap();
-            }
-            14..18 => self.rig.clock.advance_ms(self.random.i64(0..2 * DAY_MS)),
-            18..30 => self.check(context),
-            _ => {
-                let mut mutation = Mutation::default();
-                (0..self.random.u8(1..12)).for_each(|_| self.change(&mut mutation));
-                self.rig.write(mutation).unwrap();
-            }
-        }
-    }
-}
-
-#[test]
-fn reads_match_the_model_across_flushes_compactions_and_power_cuts() {
-    let seeds = std::env::var("MODEL_SEEDS").map_or(SEEDS, |count| count.parse().unwrap());
-    for seed in 0..seeds {
-        let mut run = Run::new(seed);
-        for step in 0..STEPS {
-            run.step(&format!("seed {seed}, step {step}"));
-        }
-        run.rig.storage.compact().unwrap();
-        run.check(&format!("seed {seed}, at the end"));
-        assert!(run.rig.storage.stats().compactions > 0);
+        change
     }
 }

@@ -54,7 +54,7 @@ fn a_scan_finds_every_partition_through_a_deep_index() {
 
     let mut expected: Vec<_> = (0..30_000).map(|partition| key(&table, partition)).collect();
     expected.sort();
-    let found = rig.on_shard(Group::of(&table, 0), move |reader| {
+    let found = on_shard(&rig.storage, Group::of(&table, 0), move |reader| {
         let mut from = PartitionKey::token_start(1, i64::MIN);
         std::iter::from_fn(|| {
             reader.next_partition(&table, &from).unwrap().inspect(|key| from = key.successor())

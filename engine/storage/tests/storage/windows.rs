@@ -4,10 +4,6 @@ use tidewell_storage::*;
 
 use crate::rig::*;
 
-fn hours(days: std::ops::Range<i64>) -> impl Iterator<Item = i64> {
-    (days.start * 24..days.end * 24).map(|hour| START_MS + hour * DAY_MS / 24)
-}
-
 fn flush_series(rig: &Rig, times: impl Iterator<Item = i64>, value: fn(i64) -> u64, expiry: Cell) {
     rig.write(series(&rig.tables[0], 0, times, value, expiry)).unwrap();
     rig.storage.flush().unwrap();
