@@ -85,11 +85,13 @@ export class Connection {
     });
   }
 
-  /** Whether it failed as a broker that has no MQTT 5 would make it: by saying so, or by hanging up. */
-  get mayBeWrongVersion(): boolean {
-    const { error } = this;
-    if (error === undefined || VERSION_REFUSALS.includes(codeOf(error))) return true;
-    return (error as NodeJS.ErrnoException).code === 'ECONNRESET';
+  get refusedVersion(): boolean {
+    return VERSION_REFUSALS.includes(codeOf(this.error));
+  }
+
+  /** Whether the other side closed without a word, as some brokers do at a version that they lack. */
+  get hungUp(): boolean {
+    return this.error === undefined || (this.error as NodeJS.ErrnoException).code === 'ECONNRESET';
   }
 
   /** Why it ended, and where there is one, the remedy. */

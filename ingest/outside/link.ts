@@ -42,6 +42,9 @@ export class Link {
   private noteTried!: () => void;
   private connection: Connection | undefined;
   private everSubscribed = false;
+  private spoke5 = false;
+  private hasCompany = false;
+  private onCompany: (() => void) | undefined;
   private readonly stopping = new AbortController();
   private readonly running: Promise<void>;
   private readonly subscription: Subscription;
@@ -61,6 +64,12 @@ export class Link {
 
   get stalled(): boolean {
     return this.connection?.intake.stalled ?? false;
+  }
+
+  /** Tells it that there are other sessions, with which it must share from now on. */
+  noteCompany(): void {
+    this.hasCompany = true;
+    this.onCompany?.();
   }
 
   /** At QoS 0. False if there is no connection. */
@@ -108,11 +117,16 @@ export class Link {
     let connection = (this.connection = new Connection(options, broker.version ?? 5));
     let connack = await connection.accepted;
     const mayFallBack = broker.version === undefined && !this.stopping.signal.aborted;
-    if (!connack && mayFallBack && connection.mayBeWrongVersion) {
+    // A proxy hangs up too, while the broker behind it restarts.
+    const isOld = connection.refusedVersion || (connection.hungUp && !this.spoke5);
+    if (!connack && mayFallBack && isOld) {
       connection = this.connection = new Connection(options, 4);
       connack = await connection.accepted;
     }
-    if (connack) await Promise.race([this.subscribe(connection, connack), connection.ended]);
+    if (connack) {
+      this.spoke5 = connection.version === 5;
+      await Promise.race([this.follow(connection, connack), connection.ended]);
+    }
     await connection.ended;
     return connection.cause;
   }
@@ -129,10 +143,27 @@ export class Link {
     return { wanted, unwanted: [...all].filter((filter) => !wanted.includes(filter)) };
   }
 
-  private async subscribe(connection: Connection, connack: IConnackPacket): Promise<void> {
+  /**
+   * A lone session does not share, since brokers keep less for a shared subscription: Mosquitto
+   * forgets it at a restart, and others queue nothing for it while every member is away.
+   */
+  private async follow(connection: Connection, connack: IConnackPacket): Promise<void> {
+    const { share } = this.subscription.broker;
+    const { sessionPresent, properties } = connack;
+    const canShare = connection.version === 5 && properties?.sharedSubscriptionAvailable !== false;
+    const shares = share ?? (canShare && this.hasCompany);
+    await this.subscribe(connection, shares, sessionPresent);
+    if (shares || share === false || !canShare) return;
+    if (!this.hasCompany) await new Promise<void>((resolve) => (this.onCompany = resolve));
+    if (connection.client.connected) await this.subscribe(connection, true, true);
+  }
+
+  private async subscribe(
+    connection: Connection,
+    shares: boolean,
+    resumed: boolean,
+  ): Promise<void> {
     const { client, version, ended } = connection;
-    const canShare = version === 5 && connack.properties?.sharedSubscriptionAvailable !== false;
-    const shares = this.subscription.broker.share ?? canShare;
     const { wanted, unwanted } = this.filters(shares);
     for (;;) {
       const refusal = await this.request(connection, wanted);
@@ -141,7 +172,7 @@ export class Link {
       this.fail(refusal);
       if (await finishesWithin(RESUBSCRIBE_MS, ended)) return;
     }
-    if (connack.sessionPresent) {
+    if (resumed) {
       await client.unsubscribeAsync(unwanted).catch((error: Error) => {
         this.logger.debug(`could not remove former subscriptions: ${error.message}`);
       });
@@ -153,12 +184,12 @@ export class Link {
       );
     }
     this.logger.info(
-      { mqtt: version === 5 ? '5' : '3.1.1', resumed: connack.sessionPresent, filters: wanted },
+      { mqtt: version === 5 ? '5' : '3.1.1', resumed, filters: wanted },
       wanted.length > 0
         ? 'subscribed to the outside broker'
         : 'standing by, since subscriptions at the outside broker are not shared',
     );
-    if (!this.everSubscribed || !connack.sessionPresent) this.fetchRetained(version, wanted);
+    if (!this.everSubscribed || !resumed) this.fetchRetained(version, wanted);
     this.everSubscribed = true;
     this.fault = undefined;
     this.noteTried();

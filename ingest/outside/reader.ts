@@ -133,5 +133,6 @@ export class BrokerReader {
       links.set(seat, link);
       void link.tried.then(this.noteTried);
     }
+    if (this.seats.count > 1) for (const link of links.values()) link.noteCompany();
   }
 }

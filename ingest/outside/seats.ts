@@ -11,7 +11,7 @@ import type { Lease, MqttSessionTable } from '../../services/store/mqtt-sessions
 
 export const BEAT_MS = 2000;
 export const LEASE_MS = 7000;
-/** For the holder of an adopted seat to learn that it is wanted back, and to leave in good order. */
+/** For the others to learn of a newcomer, and to leave the seat that it wants or begin to share. */
 const HANDOVER_MS = 1.5 * BEAT_MS;
 
 interface Watch {
@@ -23,6 +23,8 @@ interface Watch {
 export class Seats {
   /** The seat that is this process's own. */
   home: number | undefined;
+  /** How many seats there are. It never falls. */
+  count = 0;
   /** Each seat that it holds, with the time from which it may use it. */
   private readonly held = new Map<number, number>();
   private readonly watches = new Map<number, Watch>();
@@ -44,10 +46,11 @@ export class Seats {
   async beat(nowMs: number): Promise<void> {
     try {
       const leases = await this.table.leases(this.broker);
+      this.count = leases.length;
       this.watch(leases, nowMs);
       for (const lease of leases) {
         if (lease.holder !== this.me) this.held.delete(lease.seat);
-        else if (!this.held.has(lease.seat)) this.held.set(lease.seat, nowMs);
+        else if (!this.held.has(lease.seat)) this.held.set(lease.seat, nowMs + HANDOVER_MS);
       }
       if (this.home === undefined || !this.held.has(this.home)) [this.home] = this.held.keys();
       if (this.home === undefined) return await this.findHome(leases, nowMs);
@@ -95,7 +98,7 @@ export class Seats {
         (await this.table.addLease(this.broker, seat, this.me));
     if (!taken) return;
     this.home = seat;
-    this.held.set(seat, old && !vacant ? nowMs + HANDOVER_MS : nowMs);
+    this.held.set(seat, vacant || leases.length === 0 ? nowMs : nowMs + HANDOVER_MS);
   }
 
   private change(lease: Lease, holder: string, adopted: boolean): Promise<boolean> {

@@ -91,10 +91,12 @@ async function* readByIds(
 ): AsyncGenerator<StoredDeadLetter[]> {
   const { session } = context;
   const query = `SELECT ${COLUMNS} FROM ${session.table('dead_letters')} ${WHERE_KEY}`;
-  const read = (id: string) =>
-    session.rows(query, keyParams(context, { arrival: arrivalInId(id), id }));
-  for (let at = 0; at < ids.length; at += LETTERS_PER_PAGE) {
-    const rows = await Promise.all(ids.slice(at, at + LETTERS_PER_PAGE).map(read));
+  const keys = [...new Set(ids)]
+    .map((id) => ({ arrival: arrivalInId(id), id }))
+    .sort((a, b) => compareInstants(a.arrival, b.arrival));
+  const read = (key: DeadLetterKey) => session.rows(query, keyParams(context, key));
+  for (let at = 0; at < keys.length; at += LETTERS_PER_PAGE) {
+    const rows = await Promise.all(keys.slice(at, at + LETTERS_PER_PAGE).map(read));
     yield rows.flat().map(toDeadLetter);
   }
 }
@@ -136,7 +138,7 @@ export async function* readDeadLetters(
     compareInstants(letter.arrival, range.to) < 0 &&
     letter.reason.toLowerCase().includes(reason) &&
     (topic?.matches(letter.topic.split('/')) ?? true);
-  const pages = ids ? readByIds(context, [...new Set(ids)].sort()) : readRange(context, query);
+  const pages = ids ? readByIds(context, ids) : readRange(context, query);
   for await (const page of pages) yield page.filter(isSelected);
 }
 

@@ -204,6 +204,15 @@ describe.each(API_TARGETS)('on $name', (target) => {
       expect(await replay(undefined)).toMatchObject({ stored: 1, failed: 1 });
     });
 
+    test('overwrite no reading that came in the same millisecond', async () => {
+      const mapping = { topic: 'burst', sensors: [{ value: '$.v' }] };
+      await send('PUT', 'mappings/burst', mapping);
+      await publish('burst', '{"v":0}', unreadable(1), '{"v":2}', unreadable(3), '{"v":4}');
+      await send('PUT', 'mappings/burst', { ...mapping, timeFormat: 'arrival' });
+      await replay({ topic: 'burst' });
+      expect((await readings('burst', 'v')).map(({ value }) => value)).toEqual([0, 1, 2, 3, 4]);
+    });
+
     test('outlive a replay that is cut off, and the next one doubles nothing', async () => {
       const count = Number(process.env.REPLAY_LETTERS ?? 1200);
       const values = Array.from({ length: count }, (_, at) => at);

@@ -18,7 +18,7 @@ describe.each(API_TARGETS)('seats on $name', (target) => {
       return alive.map((seats) => seats.usable(nowMs).sort());
     };
     const LAPSE_MS = LEASE_MS + 2 * BEAT_MS;
-    expect((await run(4 * BEAT_MS, a, b)).sort()).toEqual([[0], [1]]);
+    expect((await run(6 * BEAT_MS, a, b)).sort()).toEqual([[0], [1]]);
     const [first, second] = a.home === 0 ? [a, b] : [b, a];
 
     // The first is killed. Its successor waits for its seat, rather than add one.
@@ -32,7 +32,7 @@ describe.each(API_TARGETS)('seats on $name', (target) => {
     expect(await run(BEAT_MS, d)).toEqual([[]]);
     expect(await run(BEAT_MS, second, d)).toEqual([[1], [0]]);
     // One that was taken for dead comes back.
-    expect(await run(3 * BEAT_MS, first, second, d)).toEqual([[2], [1], [0]]);
+    expect(await run(5 * BEAT_MS, first, second, d)).toEqual([[2], [1], [0]]);
     await d.leave();
     expect(await run(BEAT_MS, e)).toEqual([[0]]);
   });

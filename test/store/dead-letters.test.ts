@@ -45,4 +45,25 @@ describe.each(TARGETS)('dead letters on $name', (target) => {
       );
     }
   });
+
+  test('are found by id, reworded and removed, and a removed one is not reworded back', async () => {
+    const store = await database.open();
+    const writer = await store.openWriter();
+    const batch = writer.newBatch();
+    for (const nanos of [0, 255, 999_999]) {
+      const arrival = { ms: T0 - DAY_MS, nanos };
+      batch.addDeadLetter({ arrival, topic: 't', payload: Buffer.from('{'), reason: 'old' });
+    }
+    await writer.commit(batch);
+    const range = { from: { ms: T0 - DAY_MS, nanos: 0 }, to: { ms: T0, nanos: 0 } };
+    const table = store.deadLetterTable;
+    const letters = await all(table.present({ range }));
+    expect(letters).toHaveLength(3);
+    expect(await all(table.present({ ids: letters.map(({ id }) => id) }))).toEqual(letters);
+
+    await table.remove(letters.slice(0, 2));
+    const reworded = letters.map((letter) => ({ ...letter, reason: 'new' }));
+    await table.changeReasons(reworded);
+    expect(await all(table.present({ range }))).toEqual(reworded.slice(2));
+  });
 });

@@ -57,12 +57,13 @@ test(
     expect(code).toBe(0);
     expect(stdout + stderr + unready).not.toContain(PASSWORD);
 
-    await good.publish('a/queued', timed(range(0, 3000)));
+    await good.publish('a/queued', timed(range(0, 2000)));
     await good.publish('a/qos0', timed([7]), { qos: 0 });
     await good.publish('new/timed', timed([8]), { retain: true });
     await plain.publish('a/dropped', timed(range(0, 3000)));
     await good.stop();
     await good.start();
+    await good.publish('a/queued', timed(range(2000, 3000)));
     const second = await start.tidewell({ ...first.env, TIDEWELL_MQTT_TOPICS: 'a/#,new/#' });
     await expect.poll(() => values(second, 'a/queued'), POLL).toEqual(range(0, 3000));
     await expect.poll(() => values(second, 'a/qos0'), POLL).toEqual([7]);
@@ -90,10 +91,13 @@ test.for(['5', '3.1.1'])(
     const mosquitto = await start.mosquitto({ verbose: true });
     await mosquitto.start();
     await mosquitto.publish('old', ['{"v":1}'], { retain: true });
-    const url = `${mosquitto.url}?keepalive=3&version=${version}&clientId=tw`;
+    const url = `${mosquitto.url}?keepalive=3&version=${version}&clientId=tw&share=${version === '5' ? 'on' : 'off'}`;
     const tidewell = await start.tidewell({ TIDEWELL_MQTT_URL: url });
     const acks = () => mosquitto.logged(/Received PUBACK from tw /g);
     const pings = () => mosquitto.logged(/Received PINGREQ from tw$/gm);
+    if (version === '5')
+      await expect.poll(() => mosquitto.logged(/DISCONNECT from tw-r/g), POLL).toBe(1);
+    expect(mosquitto.logged(/Sending PUBLISH to tw.* r1, .*'old'/g)).toBeGreaterThan(0);
     await mosquitto.publish('first', timed([1]));
     await expect.poll(() => values(tidewell, 'first'), POLL).toEqual([1]);
     // Some versions of Mosquitto replay the retained message to a shared subscription too.
