@@ -66,6 +66,7 @@ const DOORS = {
     const { port } = app.server.address() as AddressInfo;
     return {
       listener: { ...listener, port },
+      server: app.server,
       close: async () => void (await Promise.all([app.close(), jobs.close()])),
     };
   },

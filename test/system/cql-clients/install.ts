@@ -5,7 +5,7 @@
 import { createHash } from 'node:crypto';
 import { existsSync, mkdirSync, readFileSync, rmSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
-import { join } from 'node:path';
+import { basename, join } from 'node:path';
 import { fileURLToPath } from 'node:url';
 import { outputOf } from '../../support/program.ts';
 
@@ -15,14 +15,15 @@ const CACHE = join(process.env.XDG_CACHE_HOME ?? join(homedir(), '.cache'), 'tid
 
 export const sourcePath = (path: string) => fileURLToPath(new URL(path, import.meta.url));
 
-async function cached(
+/** `name` is the folder of `files`, from here. */
+export async function cached(
   name: string,
   files: string[],
   install: (folder: string) => Promise<unknown>,
 ) {
   const hash = createHash('sha256');
   for (const file of files) hash.update(readFileSync(sourcePath(`${name}/${file}`)));
-  const folder = join(CACHE, `${name}-${hash.digest('hex').slice(0, 12)}`);
+  const folder = join(CACHE, `${basename(name)}-${hash.digest('hex').slice(0, 12)}`);
   const stamp = join(folder, 'installed');
   if (!existsSync(stamp)) {
     rmSync(folder, { recursive: true, force: true });
