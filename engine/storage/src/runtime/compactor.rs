@@ -115,8 +115,9 @@ impl Compactor {
             let Some((edit, before_ms)) = due.flatten() else { return outcome };
             shared.commit(&edit)?;
             shared.counters.evictions.add(1);
+            let hours = shared.time.now().retention_ms.saturating_sub(before_ms) as f64 / 3.6e6;
             log::warn!(
-                "the data reached its limit, so rows from before {before_ms} ms since 1970 were dropped"
+                "the data reached its limit on the disk, so rows older than {hours:.1} hours were dropped"
             );
         }
     }
