@@ -9,19 +9,19 @@ type Output = Pick<NodeJS.WriteStream, 'write' | 'isTTY' | 'columns'>;
 
 export class ProgressBar {
   readonly #output: Output;
-  #label = '';
-  #drawnMs = -Infinity;
+  #drawnMs: number;
 
   constructor(output: Output) {
     this.#output = output;
+    // A log hears nothing of work that is soon done, so a failure there is its only line.
+    this.#drawnMs = output.isTTY ? -Infinity : performance.now();
   }
 
   /** `share` is from 0 to 1, or undefined if the total is unknown. */
   show(label: string, share: number | undefined, detail = ''): void {
     const output = this.#output;
     const intervalMs = output.isTTY ? TERMINAL_INTERVAL_MS : LOG_INTERVAL_MS;
-    if (label === this.#label && performance.now() - this.#drawnMs < intervalMs) return;
-    this.#label = label;
+    if (performance.now() - this.#drawnMs < intervalMs) return;
     this.#drawnMs = performance.now();
     const percent = Math.floor(100 * Math.min(1, share ?? 0));
     const filled = '#'.repeat(Math.floor((percent * BAR_COLUMNS) / 100)).padEnd(BAR_COLUMNS, '-');
@@ -34,6 +34,6 @@ export class ProgressBar {
   }
 
   clear(): void {
-    if (this.#output.isTTY && this.#label !== '') this.#output.write(CLEAR_LINE);
+    if (this.#output.isTTY && this.#drawnMs > -Infinity) this.#output.write(CLEAR_LINE);
   }
 }

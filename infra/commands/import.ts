@@ -127,8 +127,7 @@ export async function importFile({ settings, args, stop }: Invocation): Promise<
 
   const bar = new ProgressBar(process.stderr);
   const body = watched(file, (bytes) => {
-    // A small file is sent in a moment, and a refusal should be the only line.
-    if (bytes > PREVIEW_BYTES_MAX) bar.show('sending', file.bytes && bytes / file.bytes);
+    bar.show('sending', file.bytes && bytes / file.bytes);
     return true;
   });
   let id: string | undefined;

@@ -79,6 +79,8 @@ export class Placement implements RowSink {
       report.repeated > 0 &&
         `rows that repeat a time overwrite the earlier row: ${report.repeated} in all, ` +
           `first on line ${this.#firstRepeatLine}`,
+      report.repeated >= report.rows / 2 &&
+        `if a column tells such rows apart, pass ${spelled('deviceColumn', 'NAME')}`,
       this.#recent.mayHaveMissed &&
         `repeats more than ${REMEMBERED_TIMES_MIN} rows apart overwrite too, but may not be counted`,
       this.#firstMissingTime !== undefined &&

@@ -3,7 +3,7 @@
  * process that answers for it. Several processes may share the folder: each keeps touching its own
  * files, and takes over another's by renaming it, which only one of them can do.
  */
-import { mkdir, open, readdir, rename, rm, stat, statfs, utimes } from 'node:fs/promises';
+import { mkdir, open, readdir, readFile, rename, rm, stat, statfs, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { NoRoomError } from '../../services/imports.ts';
@@ -22,7 +22,10 @@ const FILE_NAME = /^([\da-f-]{36})\.(\d+)$/;
 const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code;
 const mebibytes = (bytes: number) => `${Math.ceil(bytes / MIB)} MiB`;
 
-function isAlive(pid: number): boolean {
+async function isAlive(pid: number): Promise<boolean> {
+  // A container's first process may never reap a dead one, which then still takes signals.
+  const status = await readFile(`/proc/${pid}/status`, 'utf8').catch(() => '');
+  if (/^State:\s+Z/m.test(status)) return false;
   try {
     return process.kill(pid, 0);
   } catch (error) {
@@ -91,7 +94,7 @@ export class Spool {
     if (!file) return 'missing';
     try {
       const isFresh = Date.now() - (await stat(file.path)).mtimeMs < ABANDONED_AFTER_MS;
-      if (file.pid !== process.pid && isFresh && isAlive(file.pid)) return 'busy';
+      if (file.pid !== process.pid && isFresh && (await isAlive(file.pid))) return 'busy';
       await utimes(file.path, new Date(), new Date());
       await rename(file.path, this.pathOf(id));
     } catch (error) {

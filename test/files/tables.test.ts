@@ -108,6 +108,11 @@ describe('values', () => {
     expect(await clean(file, { decimal: 'comma' })).toEqual({ flow: pairs(1.36, 955) });
   });
 
+  test('a column of nothing but 1,360 and 955 is in doubt, even beside decimal commas', async () => {
+    const file = lines('time;t;flow', `${A};2,5;1,360`, `${B};2;955`);
+    expect(await refused(file)).toContain('--decimal');
+  });
+
   test('units come from a unit row, a name or the cells', async () => {
     const header = 'time,a,"Temp, °F (S/N: 1)",b [kWh],CO(GT),rh';
     const { device, stored } = await run(lines(header, ',[bar],,,,', `${A},1,2,3,4,55 %`));
@@ -125,6 +130,29 @@ describe('values', () => {
     expect(await clean(lines(`${A},1`, `${B},2`))).toEqual({ value: pairs(1, 2) });
   });
 
+  test.each([
+    [
+      'dates in the titles',
+      lines('Logger,X', `Start,${A}`, 'No,When,x', `1,${A},5`, `2,${B},6`),
+      'x',
+    ],
+    ['a wordy title', lines('Site,North', 't,V', `${A},5`, `${B},6`), 'V'],
+    ['numbers as names', lines('when,0.5', `${A},5`, `${B},6`), '0.5'],
+    ['an epoch number', lines('kWh,unix', '5,1706695200', '6,1706695800'), 'kWh'],
+  ])('the header is found beside %s', async (_, file, sensor) => {
+    expect(await clean(file)).toEqual({ [sensor]: pairs(5, 6) });
+  });
+
+  test('readings above the header are reported', async () => {
+    const { report } = await run(lines(`${A},1`, 'time,x', `${B},2`));
+    expect(report.skippedRows).toEqual([{ line: 1, cause: 'it stands above the header' }]);
+  });
+
+  test('a first row with a broken time is no unit row', async () => {
+    const { report } = await run(lines('time,door', 'garbled,OPEN', `${A},SHUT`));
+    expect(report).toMatchObject({ rows: 1, skippedRows: [{ line: 2 }] });
+  });
+
   test('a sensor that counts is no row number', async () => {
     expect(await clean(lines('time,No.,parts', `${A},1,1`, `${B},2,2`))).toEqual({
       parts: pairs(1, 2),
@@ -136,7 +164,7 @@ describe('kinds of file', () => {
   test('Campbell Scientific', async () => {
     const file = lines(
       '"TOA5","1","CR1000","1","Std.05","CPU:a.CR1","44","Table"',
-      ...['"TIMESTAMP","RECORD","Batt"', '"TS","RN","Volts"', '"","","Smp"'],
+      ...['# a remark', '"TIMESTAMP","RECORD","Batt"', '"TS","RN","Volts"', '"","","Smp"'],
       ...[`"${A}",7,12.5`, `"${B}",0,12.25`],
     );
     const { device, stored, report } = await run(file);
@@ -265,6 +293,9 @@ describe('bad input', () => {
     [`time,a\n${A},21,5\n${B},21,6\n`, 'decimal comma'],
     [`time,${'x'.repeat(2000)}\n${A},1\n`, 'longer than 1024 bytes'],
     [`[\n {\n  "ts": "${A}"\n }\n]`, 'an object a line'],
+    [`time,a,b\n${A},1,2\ntimestamp,b,a\n${B},2,1\n`, 'line 3 is a header'],
+    [`"Time, GMT 08:00",a\n${A},1\n`, '--tz'],
+    [`time${',a'.repeat(10_000)}\n${A}${',1'.repeat(10_000)}\n`, 'more than 10000 columns'],
     ['<html><body>Sign in</body></html>', 'HTML'],
     [Buffer.from('PK\x03\x04\x14\x00'), '.xlsx'],
     [Buffer.from([1, 2, 3, 4, 5, 200, 201]), 'not text'],

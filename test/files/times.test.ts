@@ -181,7 +181,9 @@ describe('other repeated times', () => {
     const { report, stored } = await run(table(clocks.map((clock) => `2026-10-25 ${clock}`)));
     expect(stored.n.map(([, value]) => value)).toEqual([2, 3, 5]);
     expect(report).toMatchObject({ rows: 6, repeated: 3 });
-    expect(report.notes).toEqual([expect.stringContaining('first on line 4')]);
+    expect(report.notes).toEqual(
+      ['on line 4', '--device-column'].map((text) => expect.stringContaining(text)),
+    );
   });
 
   test('are found as far back as promised, and beyond that the count is marked', () => {

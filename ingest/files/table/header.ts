@@ -4,6 +4,7 @@
  */
 import { DOWNLOAD_COLUMNS, EXPORT_COLUMNS } from '../../../services/export-columns.ts';
 import { FileError } from '../../../services/imports.ts';
+import { FIELDS_MAX } from '../../decode/sample.ts';
 import { splitHead, type TextRecord } from '../text/splitter.ts';
 import { isDate, isTimeNumber, type TimeFormat } from '../time/time-format.ts';
 import { isTimeName, looksLikeUnit, timeRank, trimmed } from './names.ts';
@@ -35,6 +36,8 @@ export interface Header {
   /** The rows above the data, other than the header. */
   readonly preamble: readonly (readonly string[])[];
   readonly firstDataLine: number;
+  /** Lines above the header that have a time and a number, and so may be readings. */
+  readonly strayLines: readonly number[];
   /** The first rows of data, trimmed. */
   readonly sample: readonly (readonly string[])[];
 }
@@ -43,7 +46,7 @@ function linesOf(text: string, isWhole: boolean, separator: string): Line[] {
   const lines: Line[] = [];
   let count = 0;
   for (const record of splitHead(text, isWhole, separator)) {
-    const cells = record.cells.map(trimmed);
+    const cells = record.cells.slice(0, FIELDS_MAX + 1).map(trimmed);
     if (record.fault === undefined && cells.some(Boolean)) lines.push({ record, cells });
     count += cells.length;
     if (lines.length >= (count > SAMPLE_CELLS_MAX ? SAMPLE_ROWS_MIN : SAMPLE_ROWS_MAX)) break;
@@ -51,7 +54,11 @@ function linesOf(text: string, isWhole: boolean, separator: string): Line[] {
   return lines;
 }
 
+export const tooManyColumns = (): FileError =>
+  new FileError(`the file has more than ${FIELDS_MAX} columns; split it`);
+
 const isNumber = (cell: string): boolean => NUMBER.test(cell);
+const isDatum = (cell: string): boolean => isNumber(cell) || isDate(cell);
 const countOf = <T>(items: readonly T[], test: (item: T, at: number) => unknown): number =>
   items.filter(test).length;
 
@@ -111,6 +118,7 @@ class Body {
 
   constructor(rows: readonly (readonly string[])[]) {
     this.width = commonestWidth(rows);
+    if (this.width > FIELDS_MAX) throw tooManyColumns();
     const columns = Array.from({ length: this.width }, (_, at) => at);
     this.filled = columns.map((at) => rows.some((row) => row[at]));
     const isTime = (cell = ''): boolean => isDate(cell) || isTimeNumber(cell);
@@ -135,7 +143,9 @@ class Body {
 
   namesTime(cells: readonly string[]): boolean {
     const names = this.aligned(cells);
-    return names.length > 1 && this.timeColumns.some((at) => isTimeName(names[at]));
+    return (
+      names.length > 1 && this.timeColumns.some((at) => isTimeName(names[at]) || names[at] === 't')
+    );
   }
 
   /** How well the cells would do as names. Units, numbers and repeated group names do badly. */
@@ -149,16 +159,20 @@ class Body {
 
 /** The index of the header among the lines, or -1. */
 function findHeader(lines: readonly Line[], isData: readonly boolean[], body: Body): number {
-  // Campbell Scientific's loggers say what they are, and their header is always next.
-  if (lines[0]!.cells[0] === 'TOA5') return 1;
-  let [best, bestScore, dataRows] = [-1, 0, 0];
+  // Campbell Scientific's rows of loggers and of units can outdo a header of a few columns.
+  const isCampbell = lines[0]!.cells[0] === 'TOA5';
+  if (isCampbell) return lines.findIndex(({ cells }, at) => at > 0 && cells.some(isTimeName));
+  let [best, bestScore, dataRows, filledMax] = [-1, 0, 0, 0];
   for (const [at, { cells }] of lines.slice(0, isData.lastIndexOf(true)).entries()) {
+    const filled = countOf(cells, Boolean);
     if (isData[at]) {
+      filledMax = Math.max(filledMax, filled);
       if (++dataRows > FALSE_ROWS_MAX || (best >= 0 && body.namesTime(lines[best]!.cells))) break;
       continue;
     }
     // Below what looks like data, only a sure header is more than a broken row.
-    const score = dataRows === 0 || body.namesTime(cells) ? body.score(cells) : 0;
+    const isWidest = filled > filledMax && !cells.some(isNumber);
+    const score = dataRows === 0 || isWidest || body.namesTime(cells) ? body.score(cells) : 0;
     const isUnitRow = at === best + 1 && countOf(cells, looksLikeUnit) > 0;
     if (score > bestScore || (score === bestScore && score > 0 && !isUnitRow)) {
       [best, bestScore] = [at, score];
@@ -176,7 +190,8 @@ export function findOwnTable(text: string, isWhole: boolean): Header | undefined
   if (rows.length === 0) throw new FileError('the file has a header, but no rows');
   const sample = rows.map(({ cells }) => cells);
   const { record } = header!;
-  return { separator: ',', record, names, units: [], preamble: [], firstDataLine: 2, sample };
+  const bare = { units: [], preamble: [], strayLines: [] };
+  return { separator: ',', record, names, ...bare, firstDataLine: 2, sample };
 }
 
 export function findTable(text: string, isWhole: boolean, format?: TimeFormat): Header {
@@ -196,8 +211,10 @@ export function findTable(text: string, isWhole: boolean, format?: TimeFormat): 
   const body = new Body(sample);
 
   // Rows without a number, between the header and the data, describe the columns.
+  // In a table of text they must leave the time empty, or could be data whose time is broken.
+  const timeOfData = sample.some((cells) => cells.some(isNumber)) ? /^\d/ : /^[^([]/;
   const isAbove = ({ cells }: Line): boolean =>
-    !cells.some(isNumber) && !body.timeColumns.some((at) => /^\d/.test(cells[at] ?? ''));
+    !cells.some(isNumber) && !body.timeColumns.some((at) => timeOfData.test(cells[at] ?? ''));
   const first = lines.findIndex((line, index) => index > at && (isData[index] || !isAbove(line)));
   const header = lines[at];
   const shift = header && body.isShort(header.cells) ? [''] : [];
@@ -211,6 +228,9 @@ export function findTable(text: string, isWhole: boolean, format?: TimeFormat): 
       .filter((line) => line !== header)
       .map(({ cells }) => cells),
     firstDataLine: lines[first]!.record.line,
+    strayLines: lines
+      .filter(({ cells }, index) => index < at && isData[index] && countOf(cells, isDatum) > 1)
+      .map(({ record }) => record.line),
     sample,
   };
 }

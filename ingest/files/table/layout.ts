@@ -164,7 +164,7 @@ export function findLayout(table: Table, options: ImportOptions): Layout {
     dialect: isDownload ? 'download' : undefined,
     device,
     sensor,
-    value: columns.take(VALUE),
+    value: columns.take(names.some((name) => /^value$/i.test(name)) ? /^value$/i : VALUE),
     unit: columns.take(UNIT),
     quality: columns.take(/^quality$/i, (cell) => QUALITY.test(cell)),
     readings: [...columns.free],

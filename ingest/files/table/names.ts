@@ -1,7 +1,7 @@
 /** What the words in a header say about a column. */
 
 const TIME_WORD =
-  /time|date|datum|zeit|fecha|hora|heure|tijd|epoch|last.(?:changed|updated)|(?<![a-z])(?:ts|utc|gmt|ora|tid|at)(?![a-z])|[时時][间間刻]|日[期付時]/i;
+  /time|date|datum|zeit|fecha|hora|heure|tijd|epoch|unix|stamp|last.(?:changed|updated)|(?<![a-z])(?:ts|utc|gmt|ora|tid|at)(?![a-z])|[时時][间間刻]|日[期付時]/i;
 const PLAIN_TIME = /^(?:_time|ts|@?time ?stamp|time|date.?time|last.changed)$/i;
 const UNIT = new RegExp(
   '^(?:[°º].{0,2}|deg(?:rees?)? ?[CF]?|[℃℉%‰]|% ?r[hf]|[CF]|pp[mbt]|rpm|psi|lu?x|dB[Am]?|pH|mph|' +

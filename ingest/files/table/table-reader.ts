@@ -10,7 +10,7 @@ import type { Row, RowField, RowReader, RowSink } from '../rows.ts';
 import type { TextRecord } from '../text/splitter.ts';
 import type { TimeFormat } from '../time/time-format.ts';
 import type { Zone } from '../time/zone.ts';
-import { ANNOTATION, type Header } from './header.ts';
+import { ANNOTATION, tooManyColumns, type Header } from './header.ts';
 import { findLayout, type Layout } from './layout.ts';
 import { trimmed, unitInCell, unitInName } from './names.ts';
 import { TimeColumns } from './time-columns.ts';
@@ -19,6 +19,7 @@ import { settleMarks, ValueColumn, type Mark } from './values.ts';
 const TYPE_AT = EXPORT_COLUMNS.indexOf('type');
 const DISPLAY_NAME_AT = EXPORT_COLUMNS.indexOf('displayName');
 const TAGS_AT = EXPORT_COLUMNS.indexOf('tags');
+const TIME_HEADING = /^(?:date|time|timestamp|datetime|ts|datum|zeit)(?![a-z])/i;
 
 interface Column {
   readonly at: number;
@@ -78,6 +79,8 @@ export class TableReader implements RowReader {
   #section: Section;
   readonly #annotations = new Map<string, readonly string[]>();
   #decimal: Mark | undefined;
+  /** A header that cannot be followed. It matters only if rows come below it. */
+  #strangeHeaderLine: number | undefined;
   #shortRows = 0;
   #firstShortLine = 0;
 
@@ -100,12 +103,21 @@ export class TableReader implements RowReader {
 
   read(record: TextRecord, sink: RowSink): void {
     const { line, cells, fault } = record;
-    if (line < this.#header.firstDataLine) return;
+    if (line < this.#header.firstDataLine) {
+      if (this.#header.strayLines.includes(line)) sink.skip(line, 'it stands above the header');
+      return;
+    }
     if (fault !== undefined) return sink.skip(line, fault);
     const section = this.#section;
     const timeText = this.#time.textOf(cells, section.timeColumns);
     const time = this.#time.read(timeText);
     if (time === undefined) return this.#readOther(record, timeText, sink);
+    if (this.#strangeHeaderLine !== undefined) {
+      throw new FileError(
+        `line ${this.#strangeHeaderLine} is a header with another time column or zone; ` +
+          'split the file there, and import each part',
+      );
+    }
     if (cells.length !== section.names.length) this.#checkWidth(record);
 
     const { layout, value, readings } = section;
@@ -124,6 +136,7 @@ export class TableReader implements RowReader {
   }
 
   end(): void {
+    this.#strangeHeaderLine = undefined;
     this.#section = this.#first;
     this.#resetAnnotations();
   }
@@ -185,9 +198,7 @@ export class TableReader implements RowReader {
   #valuesOf(name: string): ValueColumn {
     let values = this.#values.get(name);
     if (values) return values;
-    if (this.#values.size === FIELDS_MAX) {
-      throw new FileError(`the file has more than ${FIELDS_MAX} columns; split it`);
-    }
+    if (this.#values.size === FIELDS_MAX) throw tooManyColumns();
     this.#values.set(name, (values = new ValueColumn(name, this.#decimal)));
     return values;
   }
@@ -203,21 +214,19 @@ export class TableReader implements RowReader {
     const first = this.#first;
     const timeColumns = first.timeColumns.map((at) => cells.indexOf(first.names[at]!));
     const isSame = joined === this.#header.record?.cells.map(trimmed).join();
-    if (isSame && first.layout.dialect !== 'influx') this.#section = first;
-    else if (!timeColumns.includes(-1) && first.timeColumns.every((at) => first.names[at])) {
-      this.#section = this.#sectionOf({ names: cells, units: [], sample: [], record }, timeColumns);
-    } else {
-      const hasOtherZone = cells.some((cell) => /^Date.*(?:GMT|UTC)/i.test(cell));
-      if (hasOtherZone) throw this.#zoneChanges(record.line);
-      const cause = timeText === '' ? 'it has no time' : `${excerpt(timeText)} is not a time`;
-      sink.skip(record.line, cause);
+    if (isSame || (!timeColumns.includes(-1) && first.timeColumns.every((at) => first.names[at]))) {
+      const header = { names: cells, units: [], sample: [], record };
+      const isFirst = isSame && first.layout.dialect !== 'influx';
+      this.#section = isFirst ? first : this.#sectionOf(header, timeColumns);
+      this.#strangeHeaderLine = undefined;
+      return;
     }
-  }
-
-  #zoneChanges(line: number): FileError {
-    return new FileError(
-      `line ${line} is a header with another time column or zone; import the parts one by one`,
-    );
+    const isHeader = cells.filter(Boolean).length > 1 && !cells.some((cell) => /^-?\d/.test(cell));
+    if (isHeader && cells.some((cell) => TIME_HEADING.test(cell))) {
+      this.#strangeHeaderLine = record.line;
+    }
+    const cause = timeText === '' ? 'it has no time' : `${excerpt(timeText)} is not a time`;
+    sink.skip(record.line, cause);
   }
 
   #checkWidth({ line, cells, ended }: TextRecord): void {

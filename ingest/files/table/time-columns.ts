@@ -55,12 +55,15 @@ function withClock(header: Header, dateAt: number, format: TimeFormat | undefine
   const named = others.filter((at) => CLOCK_NAME.test(names[at]!) && !ZONE_NAME.test(names[at]!));
   const isBareClock = (cell: string): boolean =>
     /^(?:\d\d?[.h]\d\d|\d{4}|\d{6}|\d\d? ?[ap]m)$/i.test(cell) && readClock(cell) !== undefined;
+  const datesRepeat = new Set(dates).size < dates.length;
+  // With a row a day, a clock of another name is a reading, such as the time of the minimum.
+  const beside = datesRepeat || !header.record ? [dateAt + 1, dateAt - 1] : [];
   const clockAt =
-    [...named, dateAt + 1, dateAt - 1].find((at) => holds(header, at, isClock)) ??
+    [...named, ...beside].find((at) => holds(header, at, isClock)) ??
     named.find((at) => holds(header, at, Boolean) && cellsOf(header, at).every(isBareClock));
   if (clockAt !== undefined) return [dateAt, clockAt];
   const columns = partColumns(names, CLOCK_PARTS, [dateAt]);
-  if (columns.length > 1 || named.length === 0 || new Set(dates).size === dates.length) {
+  if (columns.length > 1 || named.length === 0 || !datesRepeat) {
     return columns;
   }
   const both = `${names[dateAt]},${names[named[0]!]}`;

@@ -33,6 +33,8 @@ class Evidence {
   /** Numbers in which it could part thousands, and the first of them. */
   doubtful = 0;
   example = '';
+  /** Whether one of those has several digits before the mark. */
+  hasTens = false;
   partsThousands = false;
 }
 
@@ -107,6 +109,7 @@ export class ValueColumn {
     let places = length - markAt - 1;
     if (places === 3 && count > 3 && count <= 6 && cell.charCodeAt(first) !== ZERO) {
       if (evidence.doubtful++ === 0) evidence.example = `${cell} on line ${line}`;
+      if (count > 4) evidence.hasTens = true;
       if (evidence.partsThousands) places = 0;
     } else if (!this.#takeAsDecimal(mark)) return NaN;
     return (first ? -digits : digits) / POWERS[places]!;
@@ -165,7 +168,9 @@ function partsThousands(column: ValueColumn, mark: Mark, sure: Record<Mark, numb
   const enough = own.doubtful * EVIDENCE_SHARE_MIN;
   if (own.sure > rival.sure) return false;
   if (rival.sure > own.sure) return own.sure === 0 && rival.sure >= enough ? true : undefined;
-  if (sure[mark] > 0 && sure[other] === 0) return false;
+  // Nothing but 955 and 1,360 speaks against whatever the other columns do.
+  const looksGrouped = column.hasHundreds && !own.hasTens;
+  if (sure[mark] > 0 && sure[other] === 0) return looksGrouped ? undefined : false;
   return sure[mark] === 0 && sure[other] >= enough ? true : undefined;
 }
 

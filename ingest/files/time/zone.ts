@@ -5,6 +5,7 @@ import { excerpt } from '../../decode/sample.ts';
 
 const MINUTE_MS = 60_000;
 const DAY_MS = 86_400_000;
+const HEADER_LENGTH_MAX = 1024;
 /** Only those that mean one thing the world over, unlike CST, IST and BST. */
 const HOURS_BY_ABBREVIATION = new Map(
   Object.entries({
@@ -13,9 +14,9 @@ const HOURS_BY_ABBREVIATION = new Map(
     ...{ AEST: 10, AEDT: 11, NZST: 12, NZDT: 13 },
   }),
 );
-const OFFSET = /^(?:UTC|GMT|Z)?\s*(?:([+\-−])\s*(\d{1,2})(?::?(\d\d))?)?$/i;
+const OFFSET = /^(?:UTC|GMT|Z)?\s*(?:([+\-−–])\s*(\d{1,2})(?::?(\d\d))?)?$/i;
 const OFFSET_IN_TEXT =
-  /(?<![a-z])(?:UTC|GMT)(?![a-z])(?:\s*[+\-−]\s*\d[\d:.]*)?|(?<=[([\s])[+-]\d\d:?\d\d\b/i;
+  /(?<![a-z])(?:UTC|GMT)(?![a-z])(?:\s*[+\-−–]?\s*\d[\d:.]*)?|(?<=[([\s])[+-]\d\d:?\d\d\b/i;
 const IANA_IN_TEXT = /[A-Z][A-Za-z]+(?:\/[A-Z][\w+-]+){1,2}/g;
 const ABBREVIATION_IN_TEXT = new RegExp(
   `(?<![A-Za-z])(?:${[...HOURS_BY_ABBREVIATION.keys()].join('|')}|CST|IST|BST)(?![A-Za-z])`,
@@ -67,7 +68,8 @@ export function zoneNamed(name: string): Zone | undefined {
 }
 
 /** The zone that a header's text names, as in `Date Time, GMT-07:00`. */
-export function zoneInHeader(text: string): Zone | undefined {
+export function zoneInHeader(header: string): Zone | undefined {
+  const text = header.slice(0, HEADER_LENGTH_MAX);
   for (const [name] of text.matchAll(IANA_IN_TEXT)) {
     const zone = zoneNamed(name);
     if (zone) return zone;
