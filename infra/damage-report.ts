@@ -11,6 +11,8 @@ export interface Loss {
   readonly key: readonly string[] | null;
   readonly fromMs: number | null;
   readonly toMs: number | null;
+  /** Whether it was deletions, and not rows. */
+  readonly deletions: boolean;
 }
 
 export interface Damage {
@@ -37,7 +39,6 @@ export function sensorIdOf({ table, key }: Loss, keyspace: string): string | und
 }
 
 function describeTimes({ fromMs, toMs }: Loss): string {
-  // An open end comes as the least or the greatest number, which is no date.
   const [from, to] = [fromMs, toMs].map((ms) => new Date(ms ?? NaN).toJSON() as string | null);
   return (from ? ` from ${from}` : '') + (to ? ` to ${to}` : '');
 }
@@ -61,12 +62,14 @@ export function describeDamage(
   keyspace: string,
   names = new Map<string, SensorName>(),
 ): string[] {
-  const verb = setAside === null ? 'holds' : 'lost';
-  const losses = lost.map((loss) => describeContent(loss, keyspace, names) + describeTimes(loss));
+  const losses = lost.map((loss) => {
+    const content = describeContent(loss, keyspace, names) + describeTimes(loss);
+    return loss.deletions ? `deletions of ${content}, which may be back` : content;
+  });
   return [
     `${file} is damaged at offset ${offset}: ${what}`,
     ...(setAside === null ? [] : [`  set aside as ${setAside}`]),
-    ...[...new Set(losses)].map((loss) => `  ${verb}: ${loss}`),
+    ...[...new Set(losses)].map((loss) => `  lost: ${loss}`),
   ];
 }
 

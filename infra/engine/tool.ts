@@ -48,7 +48,7 @@ export async function runEngineTool<Report>(
   { settings, stop, prepareEngine }: Invocation,
   tool: Tool,
   flags: string[],
-): Promise<Report & { damageRemains: boolean }> {
+): Promise<Report> {
   const folder = folderFor(tool, settings);
   await prepareEngine(stop.signal);
   const child = spawn(BINARY, [tool, '--data-dir', folder, ...flags], {
@@ -62,8 +62,7 @@ export async function runEngineTool<Report>(
   });
   const [stdout, stderr] = await Promise.all([text(child.stdout), text(child.stderr), closed]);
   const code = child.exitCode;
-  const damageRemains = code === EXIT_DAMAGE_REMAINS;
-  if (code === 0 || damageRemains) return { ...(JSON.parse(stdout) as Report), damageRemains };
+  if (code === 0 || code === EXIT_DAMAGE_REMAINS) return JSON.parse(stdout) as Report;
   if (code === EXIT_FOLDER_LOCKED) {
     throw new Error(
       `the data folder ${settings.dataDir} is in use: stop Tidewell, and ${tool} again`,

@@ -26,7 +26,7 @@ export class DatabaseClock {
   async refresh(): Promise<void> {
     const askedMs = performance.now();
     const { rows } = await this.#session.execute(this.#query);
-    const ms = Number(rows[0]?.ms ?? Date.now());
+    const ms = Number(rows[0]!.ms);
     // It was read at some moment of the request. A slow reply is no reason to set the clock back.
     const [least, most] = [ms - performance.now(), ms + 1 - askedMs];
     if (!(this.#offsetMs >= least && this.#offsetMs <= most)) this.#offsetMs = least;

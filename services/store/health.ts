@@ -6,10 +6,10 @@ import type { Logger } from '../log.ts';
 import type { ClockMark } from './clock-mark.ts';
 import { StoreFullError, StoreUnavailableError } from './errors.ts';
 import type { Server } from './server.ts';
-import { isInvalidRequest, type Session } from './session.ts';
+import type { Session } from './session.ts';
 
 export interface Trouble {
-  /** `disk_full`, `damage`, `clock` or `arrival_clock`. */
+  /** `disk_full`, `damage`, `flush`, `clock` or `arrival_clock`. */
   readonly name: string;
   /** A sentence for the user. */
   readonly detail: string;
@@ -70,12 +70,7 @@ export class Health {
 
   async refresh(): Promise<void> {
     const query = 'SELECT name, detail FROM system.health';
-    const rows = this.#server.isEngine
-      ? await this.#session.rows(query, []).catch((error: unknown) => {
-          if (isInvalidRequest(error)) return [];
-          throw error;
-        })
-      : [];
+    const rows = this.#server.isEngine ? await this.#session.rows(query, []) : [];
     const reported = rows.map((row) => ({ name: String(row.name), detail: String(row.detail) }));
     this.#setTroubles([...reported, ...clockTroubles(this.clockMark)]);
   }
