@@ -99,14 +99,13 @@ function readValue(scanner: Scanner, syntax: JsonLeaves, depth: number): Json {
 /** Gathers the fields of one sample. Of two with one name, the last is kept. */
 export class Fields extends Map<string, Field> {
   /** Adds the scalars of `json`, named as the generic rules name them. */
-  add(sensor: string, json: Json | undefined, extra?: Pick<Field, 'unit' | 'quality'>): this {
+  add(sensor: string, json: Json | undefined, quality?: Field['quality']): this {
     if (json === null || json === undefined) return this;
     checkName('sensor name', sensor);
     if (typeof json === 'object') {
-      for (const [key, value] of json.entries()) this.add(`${sensor}.${key}`, value, extra);
-    } else if (this.set(sensor, { sensor, value: json, ...extra }).size > FIELDS_MAX) {
-      throw tooManyFields();
-    }
+      for (const [key, value] of json.entries()) this.add(`${sensor}.${key}`, value, quality);
+    } else this.set(sensor, { sensor, value: json, quality });
+    if (this.size > FIELDS_MAX) throw tooManyFields();
     return this;
   }
 

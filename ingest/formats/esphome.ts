@@ -39,5 +39,5 @@ function readState(
   const value = kind === 'text_sensor' ? textOf(message.payload) : valueOf(message.payload);
   if (value !== null && typeof value === 'object') return undefined;
   if (value === null || (typeof value === 'string' && FAILED.test(value))) return { samples: [] };
-  return { ...oneValue(node, name, value), notes: nodeNotes(node, message) };
+  return { samples: oneValue(node, name, value).samples, notes: nodeNotes(node, message) };
 }

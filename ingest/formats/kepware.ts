@@ -23,8 +23,10 @@ export function readKepware(message: Message): Decoded | undefined {
   const sentAt = timeAt(body, 'timestamp', message);
   const samples = items.map((item): Sample => {
     const id = item.text('id')!;
-    const extra = BAD.includes(item.get('q')) ? { quality: 'bad' as const } : undefined;
-    const fields = new Fields().add(id, item.get('v'), extra).addMembers(item, ITEM_KEYS, `${id}.`);
+    const quality = BAD.includes(item.get('q')) ? 'bad' : undefined;
+    const fields = new Fields()
+      .add(id, item.get('v'), quality)
+      .addMembers(item, ITEM_KEYS, `${id}.`);
     return { device, time: timeAt(item, 't', message) ?? sentAt, fields: fields.list() };
   });
   const others = new Fields().addMembers(body, ['timestamp', 'values']).list();

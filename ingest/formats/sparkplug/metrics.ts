@@ -93,8 +93,9 @@ export class MetricsReader {
     }
     const quality = property(metric, 'Quality');
     const isBad = Number(quality?.int ?? quality?.long ?? GOOD_QUALITY) !== GOOD_QUALITY;
-    const extra = isBad ? { quality: 'bad' as const } : undefined;
-    const fields = new Fields().add(sensor, valueOf(metric, type), extra).list();
+    const fields = new Fields()
+      .add(sensor, valueOf(metric, type), isBad ? 'bad' : undefined)
+      .list();
     if (fields.length > 0) this.samples.push({ device, time: timeOf(timestamp), fields });
 
     const [unit, displayName] = ['engUnit', 'displayName'].map((key) => propertyText(metric, key));
