@@ -30,6 +30,7 @@ async function ingest(tidewell: Tidewell): Promise<void> {
     JSON.stringify({ ts: Date.now() - days * DAY_MS, temp: days, state: 'ON', open: true }),
   );
   await publishAll(tidewell, 'plant/oven', [...messages, '{"broken', '{"broken too']);
+  await publishAll(tidewell, 'homie/lift/motor/amps/$unit', ['A']);
   const posted = { method: 'POST', body: '{"rpm":900}' };
   expect((await fetch(`${tidewell.httpUrl}/api/v1/ingest/plant/fan`, posted)).status).toBe(200);
 }
@@ -54,7 +55,11 @@ async function useEveryRoute({ httpUrl }: Tidewell): Promise<void> {
   const deleted = await fetch(`${httpUrl}/api/v1/readings?${OVEN}&${range}`, { method: 'DELETE' });
   expect(deleted.status).toBe(204);
   for (const path of await useMappingRoutes(httpUrl)) used.add(path);
-  for (const path of ['/healthz', '/readyz', '/metrics']) await get(path);
+  for (const path of ['/write', '/api/v2/write']) {
+    expect((await fetch(httpUrl + path, { method: 'POST', body: 'm,a=b v=1' })).status).toBe(204);
+    used.add(path);
+  }
+  for (const path of ['/api/v1/ignored', '/healthz', '/readyz', '/metrics']) await get(path);
   const { paths } = JSON.parse(await get('/openapi.json'));
   expect(Object.keys(paths).filter((path) => !used.has(path))).toEqual([]);
 }
