@@ -261,6 +261,19 @@ class SettingsReader {
   }
 }
 
+/** The cap on the disk drops only readings, so dead letters must leave them most of it. */
+function readCaps(reader: SettingsReader): Pick<Settings, 'maxDiskBytes' | 'maxDeadLetterBytes'> {
+  const maxDiskBytes = reader.read('MAX_DISK', SIZE);
+  const givenBytes = reader.read('MAX_DEAD_LETTERS', SIZE);
+  const roomBytes = Math.floor((maxDiskBytes ?? Infinity) / 8);
+  if (givenBytes !== undefined && givenBytes > roomBytes) {
+    reader.faults.push(
+      `${PREFIX}MAX_DEAD_LETTERS is over an eighth of ${PREFIX}MAX_DISK: lower it, or unset it`,
+    );
+  }
+  return { maxDiskBytes, maxDeadLetterBytes: givenBytes ?? Math.min(64 * 1024 ** 2, roomBytes) };
+}
+
 function findConflicts(settings: Settings): string[] {
   const conflicts: string[] = [];
   if ((settings.cqlUsername === undefined) !== (settings.cqlPassword === undefined)) {
@@ -306,8 +319,7 @@ export function loadSettings(environment: Environment): Settings {
     timezone: reader.read('TIMEZONE', ZONE),
     memoryBytes: reader.read('MEMORY', SIZE) ?? 128 * 1024 ** 2,
     maxSensors: reader.read('MAX_SENSORS', SENSOR_COUNT) ?? 1_000_000,
-    maxDiskBytes: reader.read('MAX_DISK', SIZE),
-    maxDeadLetterBytes: reader.read('MAX_DEAD_LETTERS', SIZE) ?? 64 * 1024 ** 2,
+    ...readCaps(reader),
     worker: reader.read('WORKER', WORKER),
     logLevel: reader.read('LOG_LEVEL', oneOf(LOG_LEVELS)) ?? 'info',
   };

@@ -141,6 +141,8 @@ describe('loadSettings', () => {
 
   test('takes a cap on disk use, but not for a cluster', () => {
     expect(load({ MAX_DISK: '2TB' }).maxDiskBytes).toBe(2 ** 41);
+    expect(load({ MAX_DISK: '80MB' }).maxDeadLetterBytes).toBe(10 * 1024 ** 2);
+    expect(() => load({ MAX_DISK: '80MB', MAX_DEAD_LETTERS: '11MB' })).toThrow('an eighth');
     expect(() => load({ MAX_DISK: '20' })).toThrow('TIDEWELL_MAX_DISK is "20"');
     expect(() => load({ MAX_DISK: '2GB', CQL_HOSTS: 'db' })).toThrow(/MAX_DISK.*CQL_HOSTS/);
   });
@@ -167,7 +169,7 @@ test('parseDuration reads a whole number and a unit, and nothing else', () => {
 test('.env.example and the manual cover every setting, and the example is valid', () => {
   const read = (path: string) => readFileSync(join(PROJECT_DIR, path), 'utf8');
   const example = dotenv.parse(read('.env.example').replaceAll('# TIDEWELL_', 'TIDEWELL_'));
-  const names = [...Object.keys(EVERY_SETTING), 'MAX_DISK'];
+  const names = [...Object.keys(EVERY_SETTING), 'MAX_DISK', 'MQTT_ORIGINS'];
   expect(Object.keys(example).sort()).toEqual(names.map((name) => `TIDEWELL_${name}`).sort());
   for (const rival of ['TIDEWELL_MAX_DISK', 'TIDEWELL_CQL_HOSTS']) {
     expect(() => loadSettings({ ...example, [rival]: '' })).not.toThrow();
