@@ -4,6 +4,7 @@
  */
 import { MESSAGE_BYTES_MAX, type IngestOutcome } from '../../services/ingestion.ts';
 import type { ReplayReport } from '../../services/mappings.ts';
+import { CHANGES_GATHERED_MAX, type DeadLetterKey } from '../../services/store/dead-letters.ts';
 import type { DeadLetterSelection, DeadLetterTable } from '../../services/store/dead-letters.ts';
 import { StoreUnavailableError, type StoredDeadLetter } from '../../services/store/store.ts';
 import { finishesWithin } from '../../services/waiting.ts';
@@ -13,6 +14,12 @@ import type { Pipeline } from '../pipeline.ts';
 const ROUND_LETTERS_MAX = 512;
 const ROUND_BYTES_MAX = 1024 * 1024;
 const ROUND_MS_MAX = 30_000;
+
+/** What is still to be written about the letters that have been tried. */
+interface Changes {
+  readonly done: DeadLetterKey[];
+  readonly reworded: (DeadLetterKey & { reason: string })[];
+}
 
 async function* inRounds(pages: AsyncIterable<StoredDeadLetter[]>) {
   let round: StoredDeadLetter[] = [];
@@ -39,10 +46,10 @@ function replayOne(pipeline: Pipeline, letter: StoredDeadLetter): Promise<Ingest
 
 /** Returns the letters for which the queue had no room. */
 async function replayRound(
-  table: DeadLetterTable,
   pipeline: Pipeline,
   letters: readonly StoredDeadLetter[],
   report: ReplayReport,
+  { done, reworded }: Changes,
 ): Promise<StoredDeadLetter[]> {
   const replaying = (async () => {
     const { commits } = pipeline;
@@ -51,26 +58,22 @@ async function replayRound(
   })();
   if (!(await finishesWithin(ROUND_MS_MAX, replaying))) {
     throw new StoreUnavailableError(
-      `the store has confirmed nothing in ${ROUND_MS_MAX / 1000} seconds; ` +
-        `${report.stored + report.ignored} letters were replayed, and the rest are still there`,
+      `the store has confirmed nothing in ${ROUND_MS_MAX / 1000} seconds; replay again later`,
     );
   }
-  const done: StoredDeadLetter[] = [];
-  const reworded: StoredDeadLetter[] = [];
   const postponed: StoredDeadLetter[] = [];
   for (const [at, outcome] of (await replaying).entries()) {
     const letter = letters[at]!;
+    const key = { arrival: letter.arrival, id: letter.id };
     if (outcome.status === 'stored') {
-      done.push(letter);
+      done.push(key);
       report[outcome.readings > 0 ? 'stored' : 'ignored']++;
       report.readings += outcome.readings;
     } else if (outcome.status === 'unreadable') {
       report.failed++;
-      if (outcome.reason !== letter.reason) reworded.push({ ...letter, reason: outcome.reason });
+      if (outcome.reason !== letter.reason) reworded.push({ ...key, reason: outcome.reason });
     } else postponed.push(letter);
   }
-  await table.remove(done);
-  await table.changeReasons(reworded);
   // It is HTTP requests, and not the queue, that may be using up the room.
   if (postponed.length > 0) await finishesWithin(ROUND_MS_MAX, pipeline.drain());
   return postponed;
@@ -84,13 +87,20 @@ export async function replayDeadLetters(
   signal: AbortSignal,
 ): Promise<ReplayReport> {
   const report = { stored: 0, readings: 0, ignored: 0, failed: 0 };
+  const changes: Changes = { done: [], reworded: [] };
+  const writeChanges = async (): Promise<void> => {
+    await table.remove(changes.done.splice(0));
+    await table.changeReasons(changes.reworded.splice(0));
+  };
   for await (let round of inRounds(table.present(selection))) {
-    while (round.length > 0) {
-      if (signal.aborted) return report;
-      round = await replayRound(table, pipeline, round, report);
+    while (round.length > 0 && !signal.aborted) {
+      round = await replayRound(pipeline, round, report, changes);
       // A round that writes nothing must not keep the event loop from what would make room.
       await new Promise(setImmediate);
     }
+    if (signal.aborted) break;
+    if (changes.done.length + changes.reworded.length >= CHANGES_GATHERED_MAX) await writeChanges();
   }
+  await writeChanges();
   return report;
 }

@@ -8,13 +8,21 @@ import type { StoreContext } from './context.ts';
 import { arrivalInId } from './dead-letter-id.ts';
 import { bucketOf, DEAD_LETTERS_ID } from './keys.ts';
 import { int64, type Insert, type Rows } from './paths.ts';
-import { WRITE_OPTIONS, type Row } from './session.ts';
+import type { Row, Statement } from './session.ts';
 import { ALL_TIME, compareInstants, type Order, type TimeRange } from './time-range.ts';
 
 /** Few, because each may carry a mebibyte. */
 const LETTERS_PER_PAGE = 16;
-/** Keeps a batch of deletes under the size at which Cassandra warns. */
-const DELETES_PER_BATCH = 64;
+/** For going through them all on the engine, which also ends a page by its size. */
+const LETTERS_PER_ENGINE_SWEEP = 256;
+/** Keeps a batch under the size that Cassandra takes for several partitions. */
+const CHANGES_PER_BATCH = 32;
+const BATCHES_IN_FLIGHT_MAX = 4;
+/**
+ * How many changes to gather while reading, before writing them. A read that follows a change to an
+ * old row makes the engine sort the partition's unflushed rows, so the two must not take turns often.
+ */
+export const CHANGES_GATHERED_MAX = 16_384;
 const COLUMNS = 'ts, nanos, id, topic, payload, reason';
 const WHERE_KEY = 'WHERE bucket = ? AND ts = ? AND nanos = ? AND id = ?';
 const LOWEST_ID = '00000000-0000-0000-0000-000000000000';
@@ -53,6 +61,7 @@ export interface DeadLetterSelection {
 
 export interface DeadLetterQuery extends DeadLetterSelection {
   readonly order: Order;
+  readonly pageRows?: number | undefined;
   /** Start after this one. */
   readonly after?: DeadLetterKey | undefined;
 }
@@ -70,6 +79,8 @@ export function deadLetterRows(letters: readonly NumberedDeadLetter[], bucketMs:
     { insert: INSERT_DEAD_LETTER, rows },
   ];
 }
+
+const isLetter = (row: Row): boolean => row.topic !== null;
 
 function toDeadLetter(row: Row): StoredDeadLetter {
   return {
@@ -97,13 +108,13 @@ async function* readByIds(
   const read = (key: DeadLetterKey) => session.rows(query, keyParams(context, key));
   for (let at = 0; at < keys.length; at += LETTERS_PER_PAGE) {
     const rows = await Promise.all(keys.slice(at, at + LETTERS_PER_PAGE).map(read));
-    yield rows.flat().map(toDeadLetter);
+    yield rows.flat().filter(isLetter).map(toDeadLetter);
   }
 }
 
 async function* readRange(
   context: StoreContext,
-  { order, after, range: { from, to } = ALL_TIME }: DeadLetterQuery,
+  { order, after, pageRows = LETTERS_PER_PAGE, range: { from, to } = ALL_TIME }: DeadLetterQuery,
 ): AsyncGenerator<StoredDeadLetter[]> {
   const { session, server } = context;
   const rising = order === 'asc';
@@ -120,8 +131,8 @@ async function* readRange(
   const bounds = [low, high].flatMap((key) => keyParams(context, key).slice(1));
   const buckets = bucketsOf(context, DEAD_LETTERS_ID, low.arrival.ms, high.arrival.ms, order);
   for await (const bucket of buckets) {
-    for await (const rows of session.pages(query, [int64(bucket), ...bounds], LETTERS_PER_PAGE)) {
-      yield rows.map(toDeadLetter);
+    for await (const rows of session.pages(query, [int64(bucket), ...bounds], pageRows)) {
+      yield rows.filter(isLetter).map(toDeadLetter);
     }
   }
 }
@@ -156,18 +167,15 @@ export class DeadLetterTable {
     for await (const [newest] of readRange(this.#context, { order: 'desc', range })) {
       if (newest === undefined) continue;
       const to = { ms: newest.arrival.ms, nanos: newest.arrival.nanos + 1 };
-      const query = { ...selection, order: 'asc', range: { ...range, to } } as const;
+      const pageRows = this.#context.server.isEngine ? LETTERS_PER_ENGINE_SWEEP : undefined;
+      const query = { ...selection, pageRows, order: 'asc', range: { ...range, to } } as const;
       return yield* readDeadLetters(this.#context, query);
     }
   }
 
-  async remove(keys: readonly DeadLetterKey[]): Promise<void> {
-    const { session } = this.#context;
-    const query = `DELETE FROM ${session.table('dead_letters')} ${WHERE_KEY}`;
-    for (let at = 0; at < keys.length; at += DELETES_PER_BATCH) {
-      const some = keys.slice(at, at + DELETES_PER_BATCH);
-      await session.write(some.map((key) => ({ query, params: keyParams(this.#context, key) })));
-    }
+  remove(keys: readonly DeadLetterKey[]): Promise<void> {
+    const query = `DELETE FROM ${this.#context.session.table('dead_letters')} ${WHERE_KEY}`;
+    return this.#writeEach(keys, (key) => ({ query, params: keyParams(this.#context, key) }));
   }
 
   /** Gives the number of letters. */
@@ -177,20 +185,27 @@ export class DeadLetterTable {
     for await (const page of this.present(selection)) {
       count += page.length;
       keys.push(...page.map(({ arrival, id }) => ({ arrival, id })));
-      if (keys.length >= DELETES_PER_BATCH) await this.remove(keys.splice(0));
+      if (keys.length >= CHANGES_GATHERED_MAX) await this.remove(keys.splice(0));
     }
     await this.remove(keys);
     return count;
   }
 
-  /** The condition keeps a letter that has just been removed from coming back as a bare reason. */
-  async changeReasons(letters: readonly (DeadLetterKey & { reason: string })[]): Promise<void> {
-    const { session, server } = this.#context;
-    const query = `UPDATE ${session.table('dead_letters')} SET reason = ? ${WHERE_KEY} IF EXISTS`;
-    // On a cluster, conditional writes to one partition only get in each other's way.
-    await concurrently(letters, server.isEngine ? DELETES_PER_BATCH : 1, async (letter) => {
-      const params = [letter.reason, ...keyParams(this.#context, letter)];
-      await session.execute(query, params, WRITE_OPTIONS);
-    });
+  /** A letter that has just been removed comes back as a bare reason, which reads pass over. */
+  changeReasons(letters: readonly (DeadLetterKey & { reason: string })[]): Promise<void> {
+    const query = `UPDATE ${this.#context.session.table('dead_letters')} SET reason = ? ${WHERE_KEY}`;
+    return this.#writeEach(letters, (letter) => ({
+      query,
+      params: [letter.reason, ...keyParams(this.#context, letter)],
+    }));
+  }
+
+  #writeEach<T>(items: readonly T[], toStatement: (item: T) => Statement): Promise<void> {
+    const batches = Array.from({ length: Math.ceil(items.length / CHANGES_PER_BATCH) }, (_, at) =>
+      items.slice(at * CHANGES_PER_BATCH, (at + 1) * CHANGES_PER_BATCH),
+    );
+    return concurrently(batches, BATCHES_IN_FLIGHT_MAX, (batch) =>
+      this.#context.session.write(batch.map(toStatement)),
+    );
   }
 }

@@ -128,6 +128,9 @@ describe.each(API_TARGETS)('on $name', (target) => {
       outcome: 'dead-letter',
       reason: expect.stringMatching(/^"time" needs \$\.at/),
     });
+    const unset = await preview({ ...sample, payload: '{"ts":5,"t":215}' });
+    expect(unset.readings).toMatchObject([{ value: 21.5 }, { sensor: 'ts', value: 5 }]);
+    expect(Date.parse(unset.readings[0].ts)).toBeGreaterThan(Date.now() - 60_000);
     const exact = { topic: 'big', payload: btoa('9007199254740993'), encoding: 'base64' };
     expect((await send('POST', 'mappings/preview', exact)).body).toContain(':9007199254740993}');
     expect(await preview({ ...sample, mapping: { topic: 'else' } })).toMatchObject({
@@ -214,11 +217,9 @@ describe.each(API_TARGETS)('on $name', (target) => {
     });
 
     test('outlive a replay that is cut off, and the next one doubles nothing', async () => {
-      const count = Number(process.env.REPLAY_LETTERS ?? 1200);
+      const count = 1200;
       const values = Array.from({ length: count }, (_, at) => at);
-      for (let at = 0; at < count; at += 5000) {
-        await publish('cut', ...values.slice(at, at + 5000).map(unreadable));
-      }
+      await publish('cut', ...values.map(unreadable));
       await fix('cut');
 
       const writer = await api.store.openWriter();
@@ -233,7 +234,8 @@ describe.each(API_TARGETS)('on $name', (target) => {
       commit.mockRestore();
       expect(await cutOff).toMatchObject({ status: 503 });
       remove.mockRestore();
-      expect(await readings('cut', 'v')).toHaveLength(512);
+      expect(await readings('cut', 'v')).toHaveLength(count);
+      expect(await letters({ topic: 'cut' })).toHaveLength(count);
 
       expect(await replay({ topic: 'cut' })).toMatchObject({ stored: count, failed: 0 });
       expect((await readings('cut', 'v')).map(({ value }) => value)).toEqual(values);
