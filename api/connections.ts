@@ -2,6 +2,7 @@
 import { maxHeaderSize, STATUS_CODES } from 'node:http';
 import type { Socket } from 'node:net';
 import type { FastifyInstance } from 'fastify';
+import { HANDED_OVER } from './mqtt-upgrade.ts';
 import { Problem, PROBLEM_STATUS, PROBLEM_TYPE, problemJson } from './problem.ts';
 
 export const CONNECTIONS_MAX = 2048;
@@ -62,7 +63,8 @@ export function superviseConnections(app: FastifyInstance): void {
       const [oldest] = idle.size > 0 ? idle : requests.keys();
       forget(oldest!.destroy());
     }
-    socket.once('close', () => forget(socket));
+    // The broker has limits of its own for its WebSockets.
+    socket.once('close', () => forget(socket)).once(HANDED_OVER, () => forget(socket));
     count(socket, 0);
   });
   app.server.prependListener('request', ({ socket }, response) => {

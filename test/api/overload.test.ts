@@ -6,6 +6,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { limitRequests } from '../../api/admission.ts';
 import { CONNECTIONS_MAX, superviseConnections } from '../../api/connections.ts';
 import { Downloads } from '../../api/downloads.ts';
+import { HANDED_OVER } from '../../api/mqtt-upgrade.ts';
 import { sendProblem } from '../../api/problem.ts';
 
 const MiB = 2 ** 20;
@@ -39,6 +40,7 @@ async function serve(patience = { stallMs: NEVER_MS, waitMs: NEVER_MS }) {
     return app.close();
   });
   return {
+    app,
     counts,
     stuck,
     sockets,
@@ -135,12 +137,19 @@ test('a connection with too many pipelined requests is closed', async () => {
   expect(server.counts.admitted).toBe(8);
 });
 
-test('at the limit the longest idle connections make way, and not one at work', async () => {
+test('at the limit the longest idle connections make way, but none at work or of the broker', async () => {
   const server = await serve();
   await server.crowd(1, get('/stuck'));
+  server.app.server.once('connection', (socket: Socket) => {
+    socket.emit(HANDED_OVER);
+    server.sockets.push(socket);
+  });
+  const webSocket = connect((server.app.server.address() as AddressInfo).port, '127.0.0.1');
+  webSocket.on('error', () => {});
+  await expect.poll(() => server.sockets.length).toBe(2);
   await server.crowd(CONNECTIONS_MAX + 9, 'GET /half');
   expect(await server.status('/healthz')).toBe(200);
   const closed = () =>
     [...server.sockets.keys()].filter((at) => server.sockets[at]!.resume().destroyed);
-  await expect.poll(closed).toEqual([1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]);
+  await expect.poll(closed).toEqual([2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12]);
 });
