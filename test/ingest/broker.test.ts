@@ -1,6 +1,6 @@
 import { setImmediate as nextTurn, setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, test } from 'vitest';
-import { connectPacket, publish, startRig, subscribe, useStore } from './broker-rig.ts';
+import { connectPacket, publish, startRig, subscribe, texts, useStore } from './broker-rig.ts';
 
 const MIB = 1 << 20;
 const shared = useStore();
@@ -147,6 +147,42 @@ describe('QoS 2', () => {
     client.send({ cmd: 'pubrel', messageId: 8 });
     expect((await client.take(3))[2]).toMatchObject({ cmd: 'pubcomp', reasonCode: 0x92 });
     expect(await rig.values('reused')).toEqual([1, 2]);
+  });
+});
+
+describe('delivery', () => {
+  const COMMAND = 'cmnd/plug/POWER';
+
+  test('a shared subscription skips retained messages and absent members, and outlives one', async () => {
+    const rig = await startRig(shared);
+    const sender = await rig.raw();
+    sender.send(publish(COMMAND, 'retained', 1, { retain: true }));
+    await sender.next();
+    const join = (fields?) => rig.subscriber(`$share/all/${COMMAND}`, 1, 4, fields);
+    const [absent, dying, staying] = [await join({ clean: false }), await join(), await join()];
+    absent.send({ cmd: 'disconnect' });
+    await absent.closed;
+    sender.send(...[1, 2, 3, 4].map((id) => publish(COMMAND, `${id}`, id)));
+    await dying.take(2);
+    dying.socket.destroy();
+    expect(texts(await staying.take(4)).sort()).toEqual(['1', '2', '3', '4']);
+  });
+
+  test('a QoS 2 retry is delivered once', async () => {
+    const rig = await startRig(shared);
+    const [sender, reader] = [await rig.raw(), await rig.subscriber(COMMAND)];
+    const message = publish(COMMAND, 'TOGGLE', 1, { qos: 2 });
+    sender.send(message, { ...message, dup: true }, publish(COMMAND, 'end'));
+    expect(texts(await reader.take(2))).toEqual(['TOGGLE', 'end']);
+  });
+
+  test('a bridge gets no echoes, and retain flags as they were sent', async () => {
+    const rig = await startRig(shared);
+    const bridge = await rig.subscriber('#', 0, 4, { bridgeMode: true });
+    bridge.send(publish(COMMAND, 'own'), publish('$SYS/broker/connection/site/state', '1', 1));
+    expect(await bridge.next()).toMatchObject({ cmd: 'puback' });
+    (await rig.raw()).send(publish(COMMAND, 'theirs', 0, { retain: true }));
+    expect(await bridge.next()).toMatchObject({ payload: Buffer.from('theirs'), retain: true });
   });
 });
 
