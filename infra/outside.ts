@@ -13,7 +13,7 @@ export async function openSubscriber(
 ): Promise<Subscriber | undefined> {
   if (outside === undefined) return undefined;
   const { Subscriber } = await import('../ingest/outside/subscriber.ts');
-  return new Subscriber(outside, store.mqttSessions, logger);
+  return new Subscriber(outside, store.outsideSessions, logger);
 }
 
 /**

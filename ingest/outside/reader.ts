@@ -2,7 +2,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../../services/log.ts';
 import type { OutsideBroker } from '../../services/outside-settings.ts';
-import type { MqttSessionTable } from '../../services/store/mqtt-sessions.ts';
+import type { OutsideSessionTable } from '../../services/store/outside-sessions.ts';
 import type { Pipeline } from '../pipeline.ts';
 import { Link, type Subscription } from './link.ts';
 import { BEAT_MS, Seats } from './seats.ts';
@@ -13,7 +13,7 @@ const SEARCH_MS = 250;
 export interface ReaderOptions {
   readonly broker: OutsideBroker;
   readonly topics: readonly string[];
-  readonly table: MqttSessionTable;
+  readonly table: OutsideSessionTable;
   readonly logger: Logger;
 }
 

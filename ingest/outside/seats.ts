@@ -7,7 +7,7 @@
  * was not acknowledged. No clocks are compared: a lease has lapsed when it has not been seen to change.
  */
 import { randomUUID } from 'node:crypto';
-import type { Lease, MqttSessionTable } from '../../services/store/mqtt-sessions.ts';
+import type { Lease, OutsideSessionTable } from '../../services/store/outside-sessions.ts';
 
 export const BEAT_MS = 2000;
 export const LEASE_MS = 7000;
@@ -30,10 +30,10 @@ export class Seats {
   private readonly watches = new Map<number, Watch>();
   private lastMs = 0;
   private readonly me = randomUUID();
-  private readonly table: MqttSessionTable;
+  private readonly table: OutsideSessionTable;
   private readonly broker: string;
 
-  constructor(table: MqttSessionTable, broker: string) {
+  constructor(table: OutsideSessionTable, broker: string) {
     this.table = table;
     this.broker = broker;
   }

@@ -2,7 +2,7 @@
 import { Counter, Gauge, type Registry } from 'prom-client';
 import type { Logger } from '../../services/log.ts';
 import type { OutsideSettings } from '../../services/outside-settings.ts';
-import type { MqttSessionTable } from '../../services/store/mqtt-sessions.ts';
+import type { OutsideSessionTable } from '../../services/store/outside-sessions.ts';
 import { finishesWithin } from '../../services/waiting.ts';
 import type { Pipeline } from '../pipeline.ts';
 import { BrokerReader } from './reader.ts';
@@ -16,7 +16,7 @@ const SUBSCRIBE_WAIT_MS_MAX = 3 * BEAT_MS;
 export class Subscriber {
   private readonly readers: readonly BrokerReader[];
 
-  constructor({ brokers, topics }: OutsideSettings, table: MqttSessionTable, logger: Logger) {
+  constructor({ brokers, topics }: OutsideSettings, table: OutsideSessionTable, logger: Logger) {
     this.readers = brokers.map((broker) => new BrokerReader({ broker, topics, table, logger }));
   }
 

@@ -10,7 +10,7 @@ import { StoreSetupError } from './errors.ts';
 import { JOBS_COLUMNS } from './jobs.ts';
 import { KIND_LABELS } from './kinds.ts';
 import { MAPPINGS_COLUMNS } from './mappings.ts';
-import { MQTT_SESSIONS_COLUMNS } from './mqtt-sessions.ts';
+import { OUTSIDE_SESSIONS_COLUMNS } from './outside-sessions.ts';
 import { NOTES_COLUMNS } from './notes.ts';
 import type { Server } from './server.ts';
 import { isInvalidRequest, WRITE_OPTIONS, type Session } from './session.ts';
@@ -76,7 +76,7 @@ const createTables: Migration = (session, server) => {
     ...BROKER_TABLES.map(([name, columns]) => table(name, columns, ...small)),
     table('clock_marks', CLOCK_MARK_COLUMNS, ...small),
     table('mappings', MAPPINGS_COLUMNS, ...small),
-    table('mqtt_sessions', MQTT_SESSIONS_COLUMNS, ...small),
+    table('outside_sessions', OUTSIDE_SESSIONS_COLUMNS, ...small),
     table(
       'dead_letters',
       `bucket bigint, ts timestamp, nanos int, id uuid, topic text, payload blob, reason text,

@@ -22,7 +22,7 @@ import { jobRecords } from './jobs.ts';
 import { typeOfValue } from './kinds.ts';
 import { mend, type Mending } from './mend.ts';
 import { MappingTable } from './mappings.ts';
-import { MqttSessionTable } from './mqtt-sessions.ts';
+import { OutsideSessionTable } from './outside-sessions.ts';
 import { PackedReadPath } from './packed/read.ts';
 import { PackedWritePath } from './packed/write.ts';
 import type { Reading, ReadingPage } from './paths.ts';
@@ -81,7 +81,7 @@ class Store {
   readonly deadLetterCap: DeadLetterCap;
   readonly deadLetterTable: DeadLetterTable;
   readonly mappings: MappingTable;
-  readonly mqttSessions: MqttSessionTable;
+  readonly outsideSessions: OutsideSessionTable;
   readonly jobs: JobRecords;
   readonly #context: StoreContext;
   readonly #options: StoreOptions;
@@ -94,7 +94,7 @@ class Store {
     this.path = path;
     this.deadLetterTable = new DeadLetterTable(context);
     this.mappings = new MappingTable(context.session);
-    this.mqttSessions = new MqttSessionTable(context.session);
+    this.outsideSessions = new OutsideSessionTable(context.session);
     this.#context = context;
     this.#options = options;
     this.retention = context.retention;

@@ -8,7 +8,7 @@ describe.each(API_TARGETS)('seats on $name', (target) => {
   const database = useDatabase(target);
 
   test('are distinct, and none is added or left empty when a worker dies or leaves', async () => {
-    const table = (await database.open()).mqttSessions;
+    const table = (await database.open()).outsideSessions;
     const [a, b, c, d, e] = Array.from({ length: 5 }, () => new Seats(table, 'mqtt://x:1'));
     let nowMs = 0;
     const run = async (ms, ...alive) => {
@@ -38,7 +38,10 @@ describe.each(API_TARGETS)('seats on $name', (target) => {
   });
 
   test('processes agree on the name of the store, and on the filters that were used', async () => {
-    const [one, two] = [(await database.open()).mqttSessions, (await database.open()).mqttSessions];
+    const [one, two] = [
+      (await database.open()).outsideSessions,
+      (await database.open()).outsideSessions,
+    ];
     const [name, again] = await Promise.all([one.site(), two.site()]);
     expect([name, again]).toEqual([expect.stringMatching(/^[\da-f]{8}$/), name]);
     await one.recordFilters('b', ['a/#']);

@@ -5,7 +5,7 @@
 import { randomBytes } from 'node:crypto';
 import { WRITE_OPTIONS, type Row, type Session } from './session.ts';
 
-export const MQTT_SESSIONS_COLUMNS =
+export const OUTSIDE_SESSIONS_COLUMNS =
   'scope text, name text, value text, beat int, adopted boolean, PRIMARY KEY (scope, name)';
 
 const SITE_BYTES = 4;
@@ -22,13 +22,13 @@ export interface Lease {
   readonly adopted: boolean;
 }
 
-export class MqttSessionTable {
+export class OutsideSessionTable {
   readonly #session: Session;
   readonly #table: string;
 
   constructor(session: Session) {
     this.#session = session;
-    this.#table = session.table('mqtt_sessions');
+    this.#table = session.table('outside_sessions');
   }
 
   /** A random name, made once, which keeps two stores that read one broker apart. */
