@@ -42,7 +42,8 @@ interface Selection {
 async function* selected(store: Store, selection: Selection): AsyncGenerator<SensorRecord> {
   const { device, sensor } = selection;
   if (device !== undefined && sensor !== undefined) {
-    return yield await requireSensor(store, device, sensor);
+    yield await requireSensor(store, device, sensor);
+    return;
   }
   if (device !== undefined) await requireDevice(store, device);
   let found = 0;

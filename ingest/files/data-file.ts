@@ -72,7 +72,11 @@ export class DataFile {
     this.options = options;
   }
 
-  static async open(bytes: FileBytes, options: ImportOptions, signal?: AbortSignal) {
+  static async open(
+    bytes: FileBytes,
+    options: ImportOptions,
+    signal?: AbortSignal,
+  ): Promise<DataFile> {
     const text = await TextFile.open(bytes, options.encoding, signal);
     return new DataFile(text, await chooseReader(text, options), options);
   }

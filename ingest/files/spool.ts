@@ -20,7 +20,7 @@ const ABANDONED_AFTER_MS = 6 * TOUCH_INTERVAL_MS;
 const FILE_NAME = /^([\da-f-]{36})\.(\d+)$/;
 
 const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code;
-const mebibytes = (bytes: number) => `${Math.ceil(bytes / MIB)} MiB`;
+const mebibytes = (bytes: number) => `${Math.floor(bytes / MIB)} MiB`;
 
 async function isAlive(pid: number): Promise<boolean> {
   // A container's first process may never reap a dead one, which then still takes signals.
@@ -74,12 +74,11 @@ export class Spool {
   /** Throws unless `bytes` more would leave live readings their share of the disk. */
   async requireRoom(bytes: number): Promise<void> {
     const { bavail, bsize } = await statfs(this.#folder);
-    const needed = this.#freeBytesMin + bytes;
-    if (bavail * bsize >= needed) return;
+    if (bavail * bsize >= this.#freeBytesMin + bytes) return;
+    const coming = bytes > 0 ? `, ${mebibytes(bytes)} of the file are still to come` : '';
     throw new NoRoomError(
-      `the disk has ${mebibytes(bavail * bsize)} free, and the import needs ${mebibytes(needed)}, ` +
-        `of which ${mebibytes(this.#freeBytesMin)} are kept for live readings; ` +
-        'free some space or gzip the file, and import it again',
+      `the disk has ${mebibytes(bavail * bsize)} free${coming}, and imports leave ` +
+        `${mebibytes(this.#freeBytesMin)} to live readings; free some space, and import the file again`,
     );
   }
 

@@ -139,7 +139,7 @@ export class TextFile {
     return [text, !this.cut];
   }
 
-  async *#stored(): AsyncGenerator<Buffer> {
+  async *#stored(): AsyncGenerator<Buffer, void> {
     this.bytesRead = 0;
     for await (const chunk of this.#bytes.open()) {
       this.bytesRead += chunk.length;
