@@ -154,7 +154,7 @@ export class AckQueue implements CommitListener {
     const overtakers = (this.overtakers ??= new ByteQueue(0));
     let kept = 0;
     let wait = 0;
-    for (let at = 0, end = 0; at < length; at = end) {
+    for (let at = 0, end: number; at < length; at = end) {
       end = at + 2 + bytes[at + 1]!;
       while (wait < waits.length && waits[wait]!.start <= at) waits[wait++]!.start = kept;
       const marks = bytes[at]! & MARKS;
