@@ -6,7 +6,10 @@ import { hostSettingOf, isLoopback, seenLocally, urlOf, type Listener } from './
 export function warnIfExposed(listeners: readonly Listener[]): void {
   for (const listener of listeners.filter(({ host }) => !isLoopback(host))) {
     const { protocol, host, port } = listener;
-    const power = protocol === 'MQTT' ? 'write readings' : 'read and write all data';
+    const power =
+      protocol === 'MQTT'
+        ? 'write readings, read every message and send commands to devices'
+        : 'read and write all data';
     process.stderr.write(
       `warning: ${hostSettingOf(listener)} is ${host} and there is no access control: anyone who can reach ${protocol} port ${port} can ${power}\n`,
     );
