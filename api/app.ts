@@ -2,6 +2,7 @@
 import Fastify, { LogController } from 'fastify';
 import type { FastifyBaseLogger, FastifyInstance, FastifyReply, FastifyRequest } from 'fastify';
 import type { Logger } from '../services/log.ts';
+import { acceptUnderLoad } from './accepting.ts';
 import { limitRequests } from './admission.ts';
 import { refuseConnection, superviseConnections } from './connections.ts';
 import type { ApiContext } from './context.ts';
@@ -91,6 +92,7 @@ export function buildApp(options: AppOptions): FastifyInstance {
     done(request.is404 ? unknownRoute(request, reply) : refuseRepeats(request));
   });
   superviseConnections(app);
+  acceptUnderLoad(app);
   measureRequests(app, context.registry);
   limitRequests(app);
   if (outsideFaults) requireOutsideBrokers(app, outsideFaults);
