@@ -46,8 +46,13 @@ export function acceptUnderLoad(app: FastifyInstance): void {
     const warn = ({ message }: Error): void =>
       app.log.warn(`cannot speed up the accepting of connections: ${message}`);
     try {
-      child = spawn(process.execPath, ['-e', ECHO], { stdio: ['ignore', 'ignore', 'ignore', 'ipc'], env: {} });
-      child.on('error', warn).on('message', (left, handle) => adopt(left, handle as unknown as Handle));
+      child = spawn(process.execPath, ['-e', ECHO], {
+        stdio: ['ignore', 'ignore', 'ignore', 'ipc'],
+        env: {},
+      });
+      child
+        .on('error', warn)
+        .on('message', (left, handle) => adopt(left, handle as unknown as Handle));
       child.send(EXTRA_HANDLES, server._handle as unknown as SendHandle);
     } catch (error) {
       warn(error as Error);

@@ -67,8 +67,8 @@ export class Lane {
     } finally {
       this.#isSweeping = false;
     }
-    if (this.#waiting.size === 0) return;
-    this.#timer ??= setTimeout(() => {
+    if (this.#waiting.size === 0 || this.#timer !== undefined) return;
+    this.#timer = setTimeout(() => {
       this.#timer = undefined;
       this.sweep();
     }, SWEEP_INTERVAL_MS).unref();

@@ -33,7 +33,10 @@ test('a saturated server comes to accept many connections a turn, and still free
   await app.close();
   const isRefused = () => {
     const socket = connect(port, '127.0.0.1');
-    return once(socket, 'connect').then(() => void socket.destroy(), ({ code }) => code);
+    return once(socket, 'connect').then(
+      () => void socket.destroy(),
+      ({ code }) => code,
+    );
   };
   await expect.poll(isRefused).toBe('ECONNREFUSED');
 });

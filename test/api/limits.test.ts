@@ -110,7 +110,8 @@ test('past the number of sensors, new ones are refused and known ones go on', as
 
 test('a page has at most 100,000 readings', async () => {
   const body = `[${Array(50_001).fill('{"f0":1}')}]`;
-  for (const _ of [1, 2]) expect(await post('wide', body)).toMatchObject({ status: 200 });
+  const replies = [await post('wide', body), await post('wide', body)];
+  expect(replies).toMatchObject([{ status: 200 }, { status: 200 }]);
   const page = (limit: number) => call(`readings?device=wide&sensor=f0&limit=${limit}`);
   expect((await page(100_000)).data.length).toBe(100_000);
   expect(await page(100_001)).toMatchObject({ status: 400, parameter: 'limit' });

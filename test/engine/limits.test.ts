@@ -218,8 +218,8 @@ const PAST_A_LIMIT: [string, () => Promise<Reply>, string, number?][] = [
 test.each(PAST_A_LIMIT)(
   'past the limit, %s: refused with the cause',
   async (_, send, words, code) => {
-    const { body: _body, ...error } = await send();
-    expect(error).toMatchObject(refusal(code ?? INVALID, words));
+    const reply = await send();
+    expect({ code: reply.code, message: reply.message }).toMatchObject(refusal(code ?? INVALID, words));
   },
 );
 
