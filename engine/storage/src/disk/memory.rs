@@ -35,7 +35,7 @@ struct State {
     random: Rng,
     faults: Faults,
     names: Names,
-    files: BTreeMap<u64, Contents>,
+    files: Vec<Contents>,
     sync_sites: BTreeSet<&'static Location<'static>>,
 }
 
@@ -44,7 +44,7 @@ pub struct MemoryDisk(Arc<Mutex<State>>);
 
 struct Handle {
     state: Arc<Mutex<State>>,
-    file: u64,
+    file: usize,
 }
 
 fn refusal() -> io::Error {
@@ -66,7 +66,7 @@ impl State {
         self.look()
     }
 
-    fn change_name(&mut self, file: u64, from: Option<&str>, to: Option<&str>) -> io::Result<()> {
+    fn change_name(&mut self, file: usize, from: Option<&str>, to: Option<&str>) -> io::Result<()> {
         let outcome = self.change();
         if outcome.is_ok() || !self.is_dead() && self.random.bool() {
             self.names.change(file, from, to);
@@ -74,16 +74,16 @@ impl State {
         outcome
     }
 
-    fn find(&self, name: &str) -> io::Result<u64> {
+    fn find(&self, name: &str) -> io::Result<usize> {
         self.names.cached.get(name).copied().ok_or(io::ErrorKind::NotFound.into())
     }
 
-    fn contents(&mut self, file: u64) -> &mut Contents {
-        self.files.entry(file).or_default()
+    fn contents(&mut self, file: usize) -> &mut Contents {
+        &mut self.files[file]
     }
 
     fn free_bytes(&self) -> u64 {
-        let used = self.names.cached.values().map(|file| self.files[file].cached.len() as u64);
+        let used = self.names.cached.values().map(|file| self.files[*file].cached.len() as u64);
         self.faults.room_bytes.unwrap_or(TOTAL_BYTES).saturating_sub(used.sum())
     }
 
@@ -112,11 +112,10 @@ impl MemoryDisk {
         let state = &mut *self.0.lock();
         let mut random = state.random.fork();
         let mut names = state.names.after_power_cut(&mut random);
-        let mut files = BTreeMap::new();
+        let mut files = Vec::new();
         for (name, file) in names.cached.clone() {
-            let copy = files.len() as u64;
-            files.insert(copy, state.files[&file].after_power_cut(&mut random));
-            names.change(copy, None, Some(&name));
+            names.change(files.len(), None, Some(&name));
+            files.push(state.files[file].after_power_cut(&mut random));
         }
         names.sync();
         let (faults, sync_sites) = (Faults::default(), state.sync_sites.clone());
@@ -136,7 +135,7 @@ impl MemoryDisk {
     /// The size of each file.
     pub fn sizes(&self) -> BTreeMap<String, u64> {
         let state = self.0.lock();
-        let size = |file| state.files[file].cached.len() as u64;
+        let size = |file: &usize| state.files[*file].cached.len() as u64;
         state.names.cached.iter().map(|(name, file)| (name.clone(), size(file))).collect()
     }
 
@@ -145,7 +144,7 @@ impl MemoryDisk {
         self.0.lock().sync_sites.clone()
     }
 
-    fn handle(&self, file: u64) -> Box<dyn DiskFile> {
+    fn handle(&self, file: usize) -> Box<dyn DiskFile> {
         Box::new(Handle { state: self.0.clone(), file })
     }
 }
@@ -153,8 +152,8 @@ impl MemoryDisk {
 impl Disk for MemoryDisk {
     fn create(&self, name: &str) -> io::Result<Box<dyn DiskFile>> {
         let mut state = self.0.lock();
-        let file = state.files.len() as u64;
-        state.contents(file);
+        let file = state.files.len();
+        state.files.push(Contents::default());
         state.change_name(file, None, Some(name))?;
         Ok(self.handle(file))
     }

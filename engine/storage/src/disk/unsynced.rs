@@ -65,13 +65,13 @@ impl Contents {
 
 /// One step on a folder's names. It names its file, so it does not depend on the steps before it.
 struct Step {
-    file: u64,
+    file: usize,
     from: Option<String>,
     to: Option<String>,
 }
 
 impl Step {
-    fn apply(&self, names: &mut BTreeMap<String, u64>) {
+    fn apply(&self, names: &mut BTreeMap<String, usize>) {
         if let Some(from) = self.from.as_ref().filter(|from| names.get(*from) == Some(&self.file)) {
             names.remove(from);
         }
@@ -82,14 +82,14 @@ impl Step {
 /// A folder's names for its files.
 #[derive(Default)]
 pub(super) struct Names {
-    pub cached: BTreeMap<String, u64>,
-    durable: BTreeMap<String, u64>,
+    pub cached: BTreeMap<String, usize>,
+    durable: BTreeMap<String, usize>,
     pending: Vec<Step>,
 }
 
 impl Names {
     /// Gives a file a name, takes one away, or both at once.
-    pub fn change(&mut self, file: u64, from: Option<&str>, to: Option<&str>) {
+    pub fn change(&mut self, file: usize, from: Option<&str>, to: Option<&str>) {
         let step = Step { file, from: from.map(Into::into), to: to.map(Into::into) };
         step.apply(&mut self.cached);
         self.pending.push(step);

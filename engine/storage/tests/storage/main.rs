@@ -12,3 +12,7 @@ mod simulation;
 mod space;
 mod threads;
 mod windows;
+
+/// The engine's own allocator, which also makes the simulation much quicker.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;

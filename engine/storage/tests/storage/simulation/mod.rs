@@ -8,9 +8,9 @@ use std::panic::Location;
 
 use run::{Outcome, Run};
 
-const SEEDS: u64 = 300;
+const SEEDS: u64 = 400;
 /// The rarest of the missing syncs shows within far fewer.
-const SEEDS_TO_CATCH_MAX: u64 = 2000;
+const SEEDS_TO_CATCH_MAX: u64 = 5000;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())

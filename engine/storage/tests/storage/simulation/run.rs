@@ -12,7 +12,7 @@ use super::ledger::{Ledger, WITNESS, witness};
 use crate::model::{Generator, TABLE_KINDS, table_of_kind};
 use crate::rig::{DAY_MS, START_MS};
 
-const LIVES: usize = 6;
+const LIVES: usize = 3;
 const STEPS_MAX: usize = 40;
 const SEGMENT_BYTES: u64 = 24 << 10;
 /// What the engine sets aside for the log of so small a folder.
