@@ -54,8 +54,13 @@ export function takeJson(app: FastifyInstance): void {
   );
 }
 
+interface BodyOptions {
+  readonly config: object;
+  readonly preValidation: (request: FastifyRequest) => Promise<void>;
+}
+
 /** A route's options for a body of this schema, which reaches the OpenAPI file but not Fastify. */
-export function withBody(body: TSchema) {
+export function withBody(body: TSchema): BodyOptions {
   return {
     config: {
       swaggerTransform: ({ schema, url }: { schema: object; url: string }) => ({

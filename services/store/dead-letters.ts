@@ -8,7 +8,7 @@ import type { StoreContext } from './context.ts';
 import { arrivalInId } from './dead-letter-id.ts';
 import { bucketOf, DEAD_LETTERS_ID } from './keys.ts';
 import { int64, type Insert, type Rows } from './paths.ts';
-import type { Row, Statement } from './session.ts';
+import { WRITE_OPTIONS, type Row, type Statement } from './session.ts';
 import { ALL_TIME, compareInstants, type Order, type TimeRange } from './time-range.ts';
 
 /** Few, because each may carry a mebibyte. */
@@ -19,8 +19,8 @@ const LETTERS_PER_ENGINE_SWEEP = 256;
 const CHANGES_PER_BATCH = 32;
 const BATCHES_IN_FLIGHT_MAX = 4;
 /**
- * How many changes to gather while reading, before writing them. A read that follows a change to an
- * old row makes the engine sort the partition's unflushed rows, so the two must not take turns often.
+ * How many changes to gather while reading, before writing them. On the engine each turn from one
+ * to the other costs a flush or a sort.
  */
 export const CHANGES_GATHERED_MAX = 16_384;
 const COLUMNS = 'ts, nanos, id, topic, payload, reason';
@@ -169,13 +169,23 @@ export class DeadLetterTable {
       const to = { ms: newest.arrival.ms, nanos: newest.arrival.nanos + 1 };
       const pageRows = this.#context.server.isEngine ? LETTERS_PER_ENGINE_SWEEP : undefined;
       const query = { ...selection, pageRows, order: 'asc', range: { ...range, to } } as const;
-      return yield* readDeadLetters(this.#context, query);
+      yield* readDeadLetters(this.#context, query);
+      return;
     }
   }
 
-  remove(keys: readonly DeadLetterKey[]): Promise<void> {
-    const query = `DELETE FROM ${this.#context.session.table('dead_letters')} ${WHERE_KEY}`;
-    return this.#writeEach(keys, (key) => ({ query, params: keyParams(this.#context, key) }));
+  async remove(keys: readonly DeadLetterKey[]): Promise<void> {
+    const { session, server, logger } = this.#context;
+    // Deleting an unflushed row makes the engine move all later ones, so many would take quadratic time.
+    if (server.isEngine && keys.length > CHANGES_PER_BATCH) {
+      await session
+        .execute('FLUSH', [], { ...WRITE_OPTIONS, prepare: false })
+        .catch((error: Error) =>
+          logger.debug(`deleting letters without a flush: ${error.message}`),
+        );
+    }
+    const query = `DELETE FROM ${session.table('dead_letters')} ${WHERE_KEY}`;
+    await this.#writeEach(keys, (key) => ({ query, params: keyParams(this.#context, key) }));
   }
 
   /** Gives the number of letters. */
