@@ -103,6 +103,17 @@ describe.each(API_TARGETS)('export on $name', (target) => {
     expectProblem(await source.api.get('export', { sensor: 'x' }), 404, 'unknown_sensor');
   });
 
+  test.each([
+    ['a text of many lines', ['1,2,3\n'.repeat(30_000), 1]],
+    ['times of day at one midnight', ['06:45', '06:47']],
+  ])('imports back when it starts with %s', async (device, values) => {
+    for (const [at, value] of values.entries()) {
+      await write(source.api.store, device, `s${at}`, [reading(T0, value)]);
+    }
+    const { rawPayload } = await source.api.get('export', { device });
+    expect(await copies.csv.clean(rawPayload, { device })).toEqual(await source.stored(device));
+  });
+
   test.each(['csv', 'ndjson'])('a download of readings as %s imports back too', async (format) => {
     // A download has no types, so an integer's type follows from its size.
     const readings = readingsOf(VALUES.filter((value) => value !== 21n && value !== 2 ** 60));

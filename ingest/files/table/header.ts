@@ -40,6 +40,8 @@ export interface Header {
   readonly strayLines: readonly number[];
   /** The first rows of data, trimmed. */
   readonly sample: readonly (readonly string[])[];
+  /** Set if the time is known to be in this column alone. */
+  readonly timeColumn?: number;
 }
 
 function linesOf(text: string, isWhole: boolean, separator: string): Line[] {
@@ -187,10 +189,13 @@ export function findOwnTable(text: string, isWhole: boolean): Header | undefined
   const names = [EXPORT_COLUMNS, DOWNLOAD_COLUMNS].find((names) => names.join() === first);
   if (!names) return undefined;
   const [header, ...rows] = linesOf(text, isWhole, ',');
-  if (rows.length === 0) throw new FileError('the file has a header, but no rows');
-  const sample = rows.map(({ cells }) => cells);
+  if (isWhole && rows.length === 0) throw new FileError('the file has a header, but no rows');
+  // If the start ends inside a long text, the lines of that text are no rows.
+  const open = isWhole ? undefined : splitHead(text, isWhole, ',').find(({ fault }) => fault);
+  const whole = rows.filter(({ record }) => record.line < (open?.line ?? Infinity));
+  const sample = whole.map(({ cells }) => cells);
   const { record } = header!;
-  const bare = { units: [], preamble: [], strayLines: [] };
+  const bare = { units: [], preamble: [], strayLines: [], timeColumn: names.indexOf('ts') };
   return { separator: ',', record, names, ...bare, firstDataLine: 2, sample };
 }
 

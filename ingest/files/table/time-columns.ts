@@ -75,6 +75,7 @@ function withClock(header: Header, dateAt: number, format: TimeFormat | undefine
 }
 
 function detectColumns(header: Header, format: TimeFormat | undefined): number[] {
+  if (header.timeColumn !== undefined) return [header.timeColumn];
   const { names } = header;
   const isWritten = (cell: string): boolean =>
     isDate(cell) || (!/^[-\d.,]+$/.test(cell) && format?.read(cell) !== undefined);
