@@ -124,6 +124,13 @@ describe('the order of day, month and year', () => {
   });
 });
 
+test.each([' ', ';'])('AM and PM may have a column of their own', async (between) => {
+  const times = ['12:30;AM', '1:30;PM'].map((clock) => `2024-01-31${between}${clock}`);
+  expect(await timesOf(table(times, `date${between}time;half`))).toEqual(
+    ['2024-01-31 00:30', '2024-01-31 13:30'].map(utc),
+  );
+});
+
 describe('zones', () => {
   const inVienna = useImports(ENGINE_PACKED, 'Europe/Vienna');
   const noon = ['2024-07-01 12:00'];
@@ -143,6 +150,25 @@ describe('zones', () => {
 
   test('a header that leaves summer time open needs the option', async () => {
     expect(await refused(table(noon, 'Time (CET)'))).toContain('--tz');
+  });
+
+  test('a zone above the table is read, or else needs the option', async () => {
+    expect(await hourOf(`site;timezone;height\nx;Asia/Tokyo;38\n\n${table(noon)}`)).toBe('03:00');
+    const windows = `Time zone: W. Europe Standard Time\n${table(noon)}`;
+    expect(await refused(windows)).toContain('--tz');
+    expect(await hourOf(windows, { tz: 'Europe/Berlin' })).toBe('10:00');
+  });
+
+  test("a column gives each row's zone, however late it changes", async () => {
+    const rows = (first, last) =>
+      table(
+        [...Array(500).fill(`2024-01-01 12:00;${first}`), `2024-07-01 12:00;${last}`],
+        'time;timezone',
+      );
+    expect(await timesOf(rows('+01:00', '+02:00'))).toEqual(
+      ['2024-01-01 11:00', '2024-07-01 10:00'].map(utc),
+    );
+    expect(await refused(rows('Europe/Vienna', 'Asia/Tokyo'))).toMatch(/line 502.*--tz/);
   });
 
   const autumn = (clocks: string) => clocks.split(' ').map((clock) => `2026-10-25 ${clock}`);

@@ -13,7 +13,7 @@ import type { Zone } from '../time/zone.ts';
 import { ANNOTATION, tooManyColumns, type Header } from './header.ts';
 import { findLayout, type Layout } from './layout.ts';
 import { trimmed, unitInCell, unitInName } from './names.ts';
-import { TimeColumns } from './time-columns.ts';
+import { TimeColumns, zoneColumn } from './time-columns.ts';
 import { settleMarks, ValueColumn, type Mark } from './values.ts';
 
 const TYPE_AT = EXPORT_COLUMNS.indexOf('type');
@@ -32,6 +32,8 @@ interface Column {
 interface Section {
   readonly names: readonly string[];
   readonly timeColumns: readonly number[];
+  /** The column that gives each row's zone, or -1. */
+  readonly zoneAt: number;
   readonly layout: Layout;
   readonly value: Column | undefined;
   readonly readings: readonly Column[];
@@ -110,7 +112,7 @@ export class TableReader implements RowReader {
     if (fault !== undefined) return sink.skip(line, fault);
     const section = this.#section;
     const timeText = this.#time.textOf(cells, section.timeColumns);
-    const time = this.#time.read(timeText);
+    let time = this.#time.read(timeText);
     if (time === undefined) return this.#readOther(record, timeText, sink);
     if (this.#strangeHeaderLine !== undefined) {
       throw new FileError(
@@ -119,6 +121,9 @@ export class TableReader implements RowReader {
       );
     }
     if (cells.length !== section.names.length) this.#checkWidth(record);
+    if (section.zoneAt >= 0 && time.offsetMs === undefined) {
+      time = this.#time.withZoneCell(time, trimmed(cells[section.zoneAt] ?? ''), line);
+    }
 
     const { layout, value, readings } = section;
     const { device, tags } = this.#sourceOf(cells);
@@ -192,7 +197,8 @@ export class TableReader implements RowReader {
       return { at, sensor, unit, values: this.#valuesOf(name) };
     };
     const value = layout.value < 0 ? undefined : columnAt(layout.value);
-    return { names, timeColumns, layout, value, readings: layout.readings.map(columnAt) };
+    const zoneAt = this.#options.tz === undefined ? zoneColumn(names) : -1;
+    return { names, timeColumns, zoneAt, layout, value, readings: layout.readings.map(columnAt) };
   }
 
   #valuesOf(name: string): ValueColumn {

@@ -4,7 +4,7 @@ import { excerpt } from '../../decode/sample.ts';
 import { detectTimeFormat, isDate, isTimeNumber, timeFormatNamed } from '../time/time-format.ts';
 import type { TimeFormat } from '../time/time-format.ts';
 import { readClock, type WrittenTime } from '../time/written-time.ts';
-import { zoneInHeader, type Zone } from '../time/zone.ts';
+import { suffixOffsetMs, zoneInHeader, zoneLeftOpen, type Zone } from '../time/zone.ts';
 import type { Header } from './header.ts';
 import { columnNamed, isTimeName, listed, timeRank, trimmed } from './names.ts';
 
@@ -19,7 +19,9 @@ const CLOCK_PARTS = [
   /^(?:second|sec|ss|sekunde)$/i,
 ];
 const CLOCK_NAME = /^(?:time|uhrzeit|zeit|hora|heure|ora|tijd|tid|hhmm(?:ss)?)(?![a-z])/i;
-const ZONE_NAME = /^(?:tz|time.?zone|zeitzone)$/i;
+const MERIDIEM = /^[ap]\.? ?m\.?$/i;
+const ZONE_NAME = /^(?:tz|time.?zone|zeitzone|utc.?offset)$/i;
+const ZONE_LABEL = /(?:time.?zone|zeitzone)\W+\w/i;
 const ZONE_LINE = /time.?zone|zeitzone|\btz\b|\btime(?:s|stamps)? (?:are|in)\b/i;
 
 const cellsOf = ({ sample }: Header, at: number): string[] =>
@@ -124,15 +126,29 @@ function namedColumns(header: Header, option: string, format: TimeFormat | undef
   );
 }
 
+/** Adds AM or PM, if that has a column of its own after the time. */
+function withMeridiem(header: Header, columns: number[]): number[] {
+  const next = columns.at(-1)! + 1;
+  const isOwn = header.timeColumn === undefined && !columns.includes(next);
+  return isOwn && holds(header, next, (cell) => MERIDIEM.test(cell)) ? [...columns, next] : columns;
+}
+
+export const zoneColumn = (names: readonly string[]): number =>
+  names.findIndex((name) => ZONE_NAME.test(name));
+
 export class TimeColumns {
   /** A date or a whole time; or year, month and day. Then the time of day, whole or in parts. */
   readonly columns: readonly number[];
   readonly format: TimeFormat;
   readonly #dateColumns: number;
+  /** The cell of the zone's column from which `zoneIn` took the file's zone. */
+  #zoneCell: string | undefined;
 
   constructor(header: Header, option: string | undefined, format: TimeFormat | undefined) {
-    this.columns =
-      option === undefined ? detectColumns(header, format) : namedColumns(header, option, format);
+    this.columns = withMeridiem(
+      header,
+      option === undefined ? detectColumns(header, format) : namedColumns(header, option, format),
+    );
     const [first = 0] = this.columns;
     const cells = cellsOf(header, first);
     const isInParts = this.columns.length >= 3 && cells.every((cell) => /^\d{1,4}$/.test(cell));
@@ -148,9 +164,10 @@ export class TimeColumns {
     const parts = columns.map((at) => trimmed(cells[at] ?? ''));
     // Half a time must not pass for midnight.
     if (parts.includes('')) return '';
+    const meridiem = MERIDIEM.test(parts.at(-1)!) ? ` ${parts.pop()}` : '';
     const date = parts.splice(0, this.#dateColumns).join('-');
-    if (parts.length === 0) return date;
-    return `${date} ${parts.map((part) => part.padStart(2, '0')).join(':')}`;
+    if (parts.length === 0) return date + meridiem;
+    return `${date} ${parts.map((part) => part.padStart(2, '0')).join(':')}${meridiem}`;
   }
 
   read(text: string): WrittenTime | undefined {
@@ -162,27 +179,43 @@ export class TimeColumns {
     return date && clock && { ...clock, date: date.date, ms: date.ms + clock.ms };
   }
 
-  /** The zone named above the time, in a line of the preamble, or in a column of its own. */
+  /** A time without an offset, given what its row has in the zone's column. */
+  withZoneCell(time: WrittenTime, cell: string, line: number): WrittenTime {
+    if (cell === '' || cell === this.#zoneCell) return time;
+    const offsetMs = suffixOffsetMs(cell);
+    if (offsetMs !== undefined) return { ...time, offsetMs };
+    throw new FileError(
+      `the zone ${excerpt(cell)} on line ${line} is neither an offset nor the zone of the whole ` +
+        `file; split the file by zone, or pass ${spelled('tz', 'Europe/Vienna')} for all of it`,
+      'tz',
+    );
+  }
+
+  /** The zone named in a column of its own, above the time, or in a line of the preamble. */
   zoneIn(header: Header): Zone | undefined {
     const { names, units, preamble, sample } = header;
     const isLocal = (row: readonly string[]): boolean =>
       this.read(this.textOf(row, this.columns))?.offsetMs === undefined;
     if (!sample.some(isLocal)) return undefined;
-    const zones = new Set(
-      cellsOf(
-        header,
-        names.findIndex((name) => ZONE_NAME.test(name)),
-      ),
-    );
+    const [cell, ...others] = new Set(cellsOf(header, zoneColumn(names)));
+    const own = cell === undefined || others.length > 0 ? undefined : zoneInHeader(` ${cell}`);
+    if (own) {
+      this.#zoneCell = cell;
+      return own;
+    }
+    const lines = preamble.map((cells) => cells.join(' '));
+    const labelAt = lines.findIndex((text) => ZONE_LABEL.test(text));
     const texts = [
       ...this.columns.flatMap((at) => [names[at]!, units[at] ?? '']),
-      ...preamble.map((cells) => cells.join(' ')).filter((text) => ZONE_LINE.test(text)),
-      ...(zones.size === 1 ? [` ${[...zones][0]}`] : []),
+      ...lines.filter((text) => ZONE_LINE.test(text)),
+      // The label may head a small table of its own.
+      ...(labelAt < 0 ? [] : lines.slice(labelAt + 1, labelAt + 2)),
     ];
     for (const text of texts) {
       const zone = zoneInHeader(text);
       if (zone) return zone;
     }
+    if (labelAt >= 0 && cell === undefined) throw zoneLeftOpen(lines[labelAt]!);
     return undefined;
   }
 }

@@ -77,7 +77,11 @@ export function zoneInHeader(header: string): Zone | undefined {
   const [offset] = OFFSET_IN_TEXT.exec(text) ?? [];
   const zone = offset === undefined ? undefined : zoneNamed(offset);
   if (zone || (offset === undefined && !ABBREVIATION_IN_TEXT.test(text))) return zone;
-  throw new FileError(
+  throw zoneLeftOpen(text);
+}
+
+export function zoneLeftOpen(text: string): FileError {
+  return new FileError(
     `the header's ${excerpt(text)} leaves the zone, or its summer time, open; pass ` +
       `${spelled('tz', 'Europe/Vienna')} with the place, or a fixed offset such as +01:00`,
     'tz',
