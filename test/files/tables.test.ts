@@ -234,6 +234,24 @@ describe('kinds of file', () => {
     });
   });
 
+  test("a spreadsheet's copy of that has its thousands points", async () => {
+    await run(lines('name;time;load', `mill;${A};1.360`, `mill;${B};1.500,5`));
+    expect(await stored('mill')).toEqual({ load: pairs(1360, 1500.5) });
+  });
+
+  test('a hexadecimal id is no number with an exponent', async () => {
+    const file = lines('time,eui,x', `${A},0080000012e00042,1e3`, `${B},7076123456e00001,0e0`);
+    expect(await clean(file)).toEqual({
+      eui: pairs('0080000012e00042', '7076123456e00001'),
+      x: pairs(1000, 0),
+    });
+  });
+
+  test('a second column of times is pointed out', async () => {
+    const { report } = await run(lines('a Time,a,b Time,b', `${A},1,${B},2`));
+    expect(report.notes).toEqual([expect.stringContaining('"b Time" holds times too')]);
+  });
+
   test('line protocol skips what it cannot read, and goes on after an open string', async () => {
     const rows = ['# DDL', 'CREATE DATABASE x', 'lp v=1 1', 'lp v=2', 'lp s="open 3', 'lp v=4i 4'];
     const { report } = await run(lines(...rows), { timeFormat: 's' });

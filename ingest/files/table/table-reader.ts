@@ -149,8 +149,9 @@ export class TableReader implements RowReader {
   settle(): string[] {
     const columns = [...this.#values.values()];
     const notes = columns.flatMap((column) => column.settle());
-    // The download's numbers are JSON's, so 1.234 is in no doubt.
-    if (this.#decimal === undefined && this.#first.layout.dialect === undefined) {
+    const { dialect } = this.#first.layout;
+    // Tidewell's own numbers are JSON's, so 1.234 is in no doubt.
+    if (this.#decimal === undefined && dialect !== 'export' && dialect !== 'download') {
       const [decimal, doubts] = settleMarks(columns, this.separator);
       this.#decimal = decimal;
       notes.unshift(...doubts);

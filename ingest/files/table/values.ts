@@ -5,7 +5,8 @@
 import { FileError, spelled } from '../../../services/imports.ts';
 import type { Value } from '../../../services/reading.ts';
 import { excerpt } from '../../decode/sample.ts';
-import { isUnit, trimmed } from './names.ts';
+import { isDate } from '../time/time-format.ts';
+import { isTimeName, isUnit, trimmed } from './names.ts';
 
 const [MINUS, POINT, COMMA, ZERO, NINE] = [45, 46, 44, 48, 57];
 /** So many digits, divided by a power of ten, give the nearest double. */
@@ -20,6 +21,8 @@ const GAP =
 /** These are text in a column of text. */
 const GAP_AMONG_NUMBERS = /^(?:-{1,3}|[–—?]|none|n\.a\.)$/i;
 const PLAIN = /^[+-]?(?=[.,]?\d)(\d*)(?:([.,])(\d*))?(e[+-]?\d+)?$/i;
+/** Hexadecimal, such as the EUI 0080000012e00042, that happens to have one letter, an e. */
+const CODE = /^0\d+e\d+$|^\d+e\d{4,}$/i;
 const GROUPED = /^[+-]?[1-9]\d{0,2}([ '’,.])(?:\d\d\1)*\d{3}(?:\1\d{3})*(?:(?!\1)([.,])\d+)?$/;
 const NEGATIVE = /^\(([\d., ]+)\)$|^([\d., ]+)-$/;
 const WITH_UNIT = /^([+-]?\d(?:[\d.,]*\d)?) ?([^\d\s.,].*)$/;
@@ -49,6 +52,8 @@ export class ValueColumn {
   #texts = 0;
   #firstText = '';
   #isNumeric = false;
+  /** Whether it is named as a time, and its first text is one. */
+  #isTime = false;
   readonly #decimal: Mark | undefined;
 
   constructor(name: string, decimal?: Mark) {
@@ -71,13 +76,22 @@ export class ValueColumn {
     if (/^(?:true|false)$/i.test(text)) return text.length === 4;
     const number = text.length <= NUMBER_LENGTH_MAX ? this.#anyNumber(text, line) : undefined;
     if (number !== undefined) this.#numbers++;
-    else if (this.#texts++ === 0) this.#firstText = `${excerpt(text)} on line ${line}`;
+    else if (this.#texts++ === 0) {
+      this.#firstText = `${excerpt(text)} on line ${line}`;
+      this.#isTime = isTimeName(this.name) && isDate(text);
+    }
     return number ?? text;
   }
 
-  /** Ends the first reading. Gives a note if text stands among its numbers. */
+  /** Ends the first reading. Gives a note if text stands among its numbers, or it holds times. */
   settle(): string[] {
     this.#isNumeric = this.#numbers > this.#texts;
+    if (this.#isTime && !this.#isNumeric) {
+      return [
+        `${excerpt(this.name)} holds times too, which are stored as text and date no reading; ` +
+          'if other columns go by them, import those as a file of their own',
+      ];
+    }
     if (!this.#isNumeric || this.#texts === 0) return [];
     return [
       `${excerpt(this.name)} has text among its numbers, which is stored as text: ` +
@@ -142,6 +156,7 @@ export class ValueColumn {
     const plain = PLAIN.exec(text);
     if (!plain) return this.#groupedNumber(text);
     const [, , mark, , exponent] = plain;
+    if (exponent && CODE.test(text)) return undefined;
     if (mark && !this.#takeAsDecimal(mark as Mark)) return undefined;
     const number = Number(text.replace(',', '.'));
     if (mark || exponent) return Number.isFinite(number) ? number : undefined;
