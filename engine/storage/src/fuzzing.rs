@@ -154,3 +154,29 @@ pub fn sstable_seeds() -> Result<Vec<Vec<u8>>> {
         .map(|(partitions, count, effort)| seed(Content::Rows, partitions, count, effort));
     rows.chain([seed(Content::Tombstones, 2, 0, Effort::Fast)]).collect()
 }
+
+/// What the fuzzers found, built again with good checksums.
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_block_whose_rows_are_out_of_order_is_damage_and_no_endless_read() -> Result<()> {
+        let (table, key) = (table(), PartitionKey::new(1, [&b"k"[..]].into_iter()));
+        let meta = Meta::new(1, Group::COLOCATED, Content::Rows, 1, 0);
+        let mut writer = Writer::create(&directory(), meta, Effort::Fast)?;
+        let mut rows = Rows::default();
+        for row in [2, 3, 1] {
+            put_row(&mut rows, row);
+            rows.end_row();
+        }
+        writer.push_rows(&table, &key, &rows, 0..rows.len())?;
+        writer.end_block(&table, &key)?;
+        let file = writer.finish()?;
+        let [low, high] = (file.meta.root_bytes as u16).to_le_bytes();
+        let bytes = file.file()?.read(0, file.meta.bytes as usize)?;
+        let outcome = sstable(&[vec![0, low, high], bytes].concat());
+        assert!(outcome.is_err_and(|error| error.to_string().contains("out of order")));
+        Ok(())
+    }
+}

@@ -10,7 +10,7 @@ use std::sync::Arc;
 
 use super::{Selection, Sources};
 use crate::codec::BLOCK_ROWS_MAX;
-use crate::error::Result;
+use crate::error::{Malformed, Result};
 use crate::key::PartitionKey;
 use crate::memtable::Partition;
 use crate::rows::{Rows, combine};
@@ -95,7 +95,7 @@ impl Sources<'_> {
                 continue;
             }
             let Some(horizon) = horizon else { return Ok(ControlFlow::Continue(())) };
-            if merge.emit(horizon, sink)?.is_break() {
+            if merge.emit(horizon, &self.rows, sink)?.is_break() {
                 return Ok(ControlFlow::Break(()));
             }
             merge.refill(&mut self.rows)?;
@@ -184,7 +184,12 @@ impl<'a> Merge<'a> {
     }
 
     /// Passes on, and takes out of the runs, all rows up to the horizon.
-    fn emit(&mut self, (at, row): (usize, usize), sink: &mut Sink<'_>) -> Result<ControlFlow<()>> {
+    fn emit(
+        &mut self,
+        (at, row): (usize, usize),
+        cursors: &[Cursor<'_>],
+        sink: &mut Sink<'_>,
+    ) -> Result<ControlFlow<()>> {
         let (table, reversed) = (self.table, self.selection.reversed);
         let horizon = self.runs[at].rows.key(row);
         let taken: Vec<Range<usize>> = (self.runs.iter())
@@ -197,6 +202,12 @@ impl<'a> Merge<'a> {
             })
             .collect();
         drop(horizon);
+        // Only unsorted rows can miss their own horizon, and the merge would then never move on.
+        if let Some(cursor) =
+            cursors.get(self.runs[at].source).filter(|_| !taken[at].contains(&row))
+        {
+            cursor.decode::<()>(|_| Err(Malformed("a block's rows are out of order")))?;
+        }
 
         let flow = self.deliver(&taken, sink)?;
         for (Run { range, .. }, taken) in self.runs.iter_mut().zip(taken) {

@@ -79,7 +79,7 @@ impl<'a> Cursor<'a> {
         self.path.last().and_then(|(page, index)| page.entry(*index))
     }
 
-    fn decode<T>(&self, decode: impl FnOnce(&[u8]) -> Decoded<T>) -> Result<T> {
+    pub fn decode<T>(&self, decode: impl FnOnce(&[u8]) -> Decoded<T>) -> Result<T> {
         let page_offset = self.path.last().map_or(0, |(page, _)| page.offset);
         let (offset, decoded) = match self.entry().map(|entry| (entry.payload, entry.partition)) {
             Some((Payload::Inline(bytes), _)) => (page_offset, decode(bytes)),
