@@ -5,7 +5,7 @@
 //! write, its conditional write and its next plain write then win in that order.
 //!
 //! The count is stored, and never goes back. While the system clock is behind what it has shown,
-//! clients that share that clock get the count in place of their own timestamps.
+//! clients that share that clock, or that count on from before it fell back, get the count in place of their own timestamps.
 
 use std::sync::Arc;
 use std::sync::atomic::{AtomicI64, Ordering};
@@ -14,6 +14,8 @@ use tidewell_storage::Timekeeper;
 
 /// A client's timestamp that is further than this from the clock says nothing about the time.
 const SKEW_MAX_MICROS: u64 = 1_000_000;
+/// One that is older than this was chosen by the program, and not read from the clock.
+const AGE_MAX_MICROS: i64 = 3_600_000_000;
 
 pub(crate) struct Timestamps {
     time: Arc<Timekeeper>,
@@ -51,7 +53,9 @@ impl Timestamps {
 
     /// For any other write: the client's own, if it gave one and its clock has not fallen back.
     pub fn plain(&self, client: Option<i64>) -> i64 {
-        let has_fallen_back = |timestamp: &i64| self.is_behind() && self.is_current(timestamp);
+        let has_fallen_back = |timestamp: &i64| {
+            self.is_behind() && *timestamp >= self.time.system_micros() - AGE_MAX_MICROS
+        };
         client.filter(|it| !has_fallen_back(it)).unwrap_or_else(|| self.guarded(None))
     }
 
@@ -90,9 +94,14 @@ mod tests {
                 clock.set_ms(ms);
                 let by_driver = timestamps.plain(Some(clock.now_micros()));
                 timestamps.observe(by_driver);
-                stamps.extend([by_driver, timestamps.plain(None), timestamps.guarded(None)]);
+                stamps.push(by_driver);
+                if ms > 0 && clock.now_micros() + 1_000_000 < by_driver {
+                    // A driver that never counts backwards.
+                    stamps.push(timestamps.plain(Some(by_driver + 1000)));
+                }
+                stamps.extend([timestamps.plain(None), timestamps.guarded(None)]);
             }
-            assert_eq!(timestamps.plain(Some(42_000_000)), 42_000_000);
+            assert_eq!(timestamps.plain(Some(42)), 42);
             storage.close().unwrap();
         }
         assert_eq!(stamps[0], NOW_MS * 1000);

@@ -25,6 +25,7 @@ pub(crate) struct Manifest {
     pub last_segment: u64,
     pub next_file_id: u64,
     pub high_water: HighWater,
+    pub retention_micros: i64,
     pub catalog: Vec<u8>,
     pub files: Vec<Meta>,
     /// Damage that recovery has met in the log, until a repair has reported it.
@@ -40,6 +41,7 @@ impl Manifest {
             last_segment: 0,
             next_file_id: 1,
             high_water: HighWater::default(),
+            retention_micros: 0,
             catalog: Vec::new(),
             files: Vec::new(),
             log_damage: Vec::new(),
@@ -74,6 +76,7 @@ impl Manifest {
             last_segment: input.varint()?,
             next_file_id: input.varint()?,
             high_water: HighWater::decode(input)?,
+            retention_micros: input.signed()?,
             catalog: input.bytes()?.to_vec(),
             files: input.list(Meta::decode)?,
             log_damage: input.list(Damage::decode)?,
@@ -86,6 +89,7 @@ impl Manifest {
             out.put_varint(number);
         }
         out.extend(self.high_water.to_bytes());
+        out.put_signed(self.retention_micros);
         out.put_bytes(&self.catalog);
         out.put_count(self.files.len());
         self.files.iter().for_each(|meta| meta.encode(out));

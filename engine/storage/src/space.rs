@@ -12,6 +12,7 @@ use crate::disk::{Directory, SECTOR_BYTES};
 use crate::error::{Error, Result};
 use crate::log::SEGMENT_BYTES_MIN;
 use crate::options::Options;
+use crate::version::Version;
 
 pub(crate) const BALLAST_NAME: &str = "BALLAST";
 const BALLAST_BYTES_MAX: u64 = 1 << 20;
@@ -38,9 +39,12 @@ pub(crate) struct Space {
     /// A generation is flushed once it has this much of the log.
     pub log_bytes_max: u64,
     pub merge_bytes_max: u64,
-    pub reserve_bytes: u64,
+    /// What a flush may need.
+    flush_bytes: u64,
     pub quota: Option<Quota>,
-    pub sstable_bytes: AtomicU64,
+    sstable_bytes: AtomicU64,
+    /// What rewriting one file may need.
+    rewrite_bytes: AtomicU64,
     free_bytes: AtomicU64,
     has_ballast: AtomicBool,
     refusal: Mutex<Option<Error>>,
@@ -74,12 +78,23 @@ impl Space {
             segment_bytes,
             log_bytes_max,
             merge_bytes_max,
-            reserve_bytes: (memtable_bytes + 2 * segment_bytes).min(capacity.total_bytes / 4),
+            flush_bytes: (memtable_bytes + 2 * segment_bytes).min(capacity.total_bytes / 4),
             quota,
             sstable_bytes: AtomicU64::new(0),
+            rewrite_bytes: AtomicU64::new(0),
             free_bytes: capacity.free_bytes.into(),
             refusal: Mutex::new(None),
         })
+    }
+
+    pub fn note_files(&self, version: &Version) {
+        let largest = version.all_files().map(|file| file.meta.bytes).max().unwrap_or(0);
+        self.rewrite_bytes.store(largest.min(self.merge_bytes_max), Ordering::Relaxed);
+        self.sstable_bytes.store(version.bytes(), Ordering::Relaxed);
+    }
+
+    pub fn reserve_bytes(&self) -> u64 {
+        self.flush_bytes + self.rewrite_bytes.load(Ordering::Relaxed)
     }
 
     /// If the system will not say, the last answer stands.
@@ -100,9 +115,9 @@ impl Space {
         let (free, stored) = (self.free_bytes(), self.sstable_bytes.load(Ordering::Relaxed));
         let mut refusal = self.refusal.lock();
         // Without a margin, writes would stop and start with every one of them.
-        let resume_at = self.reserve_bytes + self.reserve_bytes / 8;
+        let resume_at = self.reserve_bytes() + self.flush_bytes / 8;
         let cause = match self.quota {
-            _ if free < if refusal.is_some() { resume_at } else { self.reserve_bytes } => {
+            _ if free < if refusal.is_some() { resume_at } else { self.reserve_bytes() } => {
                 Some(format!(
                     "{} has {} free, so writes are refused until it has {}; free some space, delete \
                  data, or set a retention or a limit on the disk",

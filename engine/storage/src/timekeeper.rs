@@ -1,9 +1,12 @@
 //! The time by which data expires. It follows the system clock as long as that behaves, never runs
 //! backwards, and answers a leap ahead by running at double speed. So a wrong clock costs at most a
 //! second of data for each second that it stays wrong, and a right one is caught up with.
+//!
+//! Retention has a second hand, which moves alike but does go back to a clock that stays behind.
+//! Else a clock that was far ahead at the first start could leap there again, and be believed.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI64, Ordering};
 
 use parking_lot::Mutex;
 
@@ -15,6 +18,8 @@ const HOUR_MICROS: i64 = 3_600_000_000;
 /// The largest step ahead that is believed while running, and the longest stop.
 const STEP_MICROS_MAX: i64 = HOUR_MICROS;
 const STOP_MICROS_MAX: i64 = 7 * 24 * HOUR_MICROS;
+/// A clock that is wrong only from the boot until it is set does not move retention back.
+const BEHIND_MICROS_MAX: i64 = HOUR_MICROS / 6;
 /// 2020. A clock that shows less has never been set, so its step to the real time is no leap.
 const SET_MICROS_MIN: i64 = 1_577_836_800_000_000;
 
@@ -55,9 +60,14 @@ pub(crate) struct Now {
     pub retention_ms: i64,
 }
 
+#[derive(Clone, Copy)]
 struct Reading {
-    steady_micros: i64,
+    system_micros: i64,
     uptime_micros: i64,
+    steady_micros: i64,
+    retention_micros: i64,
+    /// For how long a clock that has been set has been far behind the retention's hand.
+    behind_micros: i64,
 }
 
 /// The system clock, with a memory of how far it has got.
@@ -65,41 +75,85 @@ pub struct Timekeeper {
     clock: Arc<dyn Clock>,
     last: Mutex<Reading>,
     stamp_micros: AtomicI64,
+    has_gone_back: AtomicBool,
+}
+
+/// Where a hand that was at `before` stands after some time.
+fn moved(before: i64, elapsed: i64, system: i64) -> i64 {
+    match system - (before + elapsed) {
+        _ if before < SET_MICROS_MIN => system,
+        lead if lead > STEP_MICROS_MAX => system.min(before + 2 * elapsed),
+        lead if lead < -STEP_MICROS_MAX => before + elapsed,
+        _ if system >= before => system,
+        _ => before + elapsed / 2,
+    }
 }
 
 impl Timekeeper {
     /// With `accept`, the system clock is right whatever it showed before.
-    pub(crate) fn resume(clock: Arc<dyn Clock>, mark: HighWater, accept: bool) -> Self {
-        let (system, before) = (clock.now_micros(), mark.steady_micros);
-        let is_believed = accept || (0..=STOP_MICROS_MAX).contains(&system.saturating_sub(before));
-        let steady_micros = if is_believed { system } else { before };
-        let last = Mutex::new(Reading { steady_micros, uptime_micros: clock.uptime_micros() });
-        Self { clock, last, stamp_micros: mark.stamp_micros.into() }
+    pub(crate) fn resume(
+        clock: Arc<dyn Clock>,
+        mark: HighWater,
+        retention_micros: i64,
+        accept: bool,
+    ) -> Self {
+        let system_micros = clock.now_micros();
+        let resumed = |before: i64| {
+            let is_believed = (0..=STOP_MICROS_MAX).contains(&system_micros.saturating_sub(before));
+            if accept || is_believed { system_micros } else { before }
+        };
+        let last = Mutex::new(Reading {
+            system_micros,
+            uptime_micros: clock.uptime_micros(),
+            steady_micros: resumed(mark.steady_micros),
+            retention_micros: resumed(retention_micros),
+            behind_micros: 0,
+        });
+        Self { clock, last, stamp_micros: mark.stamp_micros.into(), has_gone_back: false.into() }
     }
 
-    /// The system's time and the steady one.
-    fn read(&self) -> (i64, i64) {
+    fn read(&self) -> Reading {
         let mut last = self.last.lock();
-        let (system, uptime_micros) = (self.clock.now_micros(), self.clock.uptime_micros());
-        let (before, elapsed) = (last.steady_micros, uptime_micros - last.uptime_micros);
-        let steady_micros = match system - (before + elapsed) {
-            _ if before < SET_MICROS_MIN => system,
-            lead if lead > STEP_MICROS_MAX => system.min(before + 2 * elapsed),
-            lead if lead < -STEP_MICROS_MAX => before + elapsed,
-            _ if system >= before => system,
-            _ => before + elapsed / 2,
+        let (system_micros, uptime_micros) = (self.clock.now_micros(), self.clock.uptime_micros());
+        let elapsed = uptime_micros - last.uptime_micros;
+        let steady_micros = moved(last.steady_micros, elapsed, system_micros);
+        let mut retention_micros = moved(last.retention_micros, elapsed, system_micros);
+        let is_behind =
+            (SET_MICROS_MIN..retention_micros - STEP_MICROS_MAX).contains(&system_micros);
+        let behind_micros = if is_behind { last.behind_micros + elapsed } else { 0 };
+        if behind_micros >= BEHIND_MICROS_MAX {
+            retention_micros = system_micros;
+            self.has_gone_back.store(true, Ordering::Relaxed);
+        }
+        *last = Reading {
+            system_micros,
+            uptime_micros,
+            steady_micros,
+            retention_micros,
+            behind_micros,
         };
-        *last = Reading { steady_micros, uptime_micros };
-        (system, steady_micros)
+        *last
     }
 
     pub(crate) fn now(&self) -> Now {
-        let (system, steady) = self.read();
-        Now { steady_ms: steady / 1000, retention_ms: steady.min(system) / 1000 }
+        let Reading { system_micros, steady_micros, retention_micros, .. } = self.read();
+        Now {
+            steady_ms: steady_micros / 1000,
+            retention_ms: retention_micros.min(system_micros) / 1000,
+        }
     }
 
     pub(crate) fn high_water(&self) -> HighWater {
-        HighWater { steady_micros: self.read().1, stamp_micros: self.stamp_micros() }
+        HighWater { steady_micros: self.read().steady_micros, stamp_micros: self.stamp_micros() }
+    }
+
+    pub(crate) fn retention_micros(&self) -> i64 {
+        self.read().retention_micros
+    }
+
+    /// Whether the retention's hand has gone back since this was last asked, and should be stored.
+    pub(crate) fn has_gone_back(&self) -> bool {
+        self.has_gone_back.swap(false, Ordering::Relaxed)
     }
 
     /// What the system clock shows, right or wrong.
@@ -119,7 +173,9 @@ impl Timekeeper {
 
     /// What is wrong with the system clock, if anything seems to be.
     pub(crate) fn trouble(&self) -> Option<String> {
-        let (system, steady) = self.read();
+        let Reading { system_micros: system, steady_micros, retention_micros, .. } = self.read();
+        let has_leapt = system - retention_micros >= HOUR_MICROS;
+        let steady = if has_leapt { retention_micros } else { steady_micros };
         let span = match system.abs_diff(steady) as i64 / HOUR_MICROS {
             0 => return None,
             hours @ 1..48 => format!("{hours} h"),
@@ -127,7 +183,7 @@ impl Timekeeper {
         };
         let fault = match system > steady {
             true => format!("has leapt {span} ahead, so expiry only gains on it gradually"),
-            false => format!("is {span} behind what it has shown before, so retention waits"),
+            false => format!("is {span} behind what it has shown before"),
         };
         Some(format!(
             "the system clock {fault}; set it, or start with --accept-clock if it is right"
@@ -135,11 +191,11 @@ impl Timekeeper {
     }
 }
 
-/// The later of the two times. A TTL that counts from here never ends early.
+/// The later of the two times. TTLs count from here.
 impl Clock for Timekeeper {
     fn now_micros(&self) -> i64 {
-        let (system, steady) = self.read();
-        system.max(steady)
+        let Reading { system_micros, steady_micros, .. } = self.read();
+        system_micros.max(steady_micros)
     }
 
     fn uptime_micros(&self) -> i64 {

@@ -41,7 +41,7 @@ fn try_snapshot(source: &Directory) -> Result<Option<Result<Snapshot>>> {
     let mut manifest = folder.manifest;
     let mut writes: Vec<(u64, Vec<u8>)> = Vec::new();
     let segments = log::segments_of(source, &manifest)?;
-    let flaws = log::replay(source, &version.tables, segments, |piece| {
+    let flaws = log::replay(source, &version.tables, segments.clone(), |piece| {
         manifest.high_water = manifest.high_water.max(piece.high_water);
         match writes.last_mut() {
             Some((segment, bytes)) if *segment == piece.segment => bytes.extend(piece.mutations),
@@ -56,7 +56,13 @@ fn try_snapshot(source: &Directory) -> Result<Option<Result<Snapshot>>> {
     {
         return Ok(None);
     }
-    let damage = in_files.or(flaws.first().map(|flaw| needs_repair(&flaw.damage)));
+    // If the log has gone on into a new segment meanwhile, what was read is still one moment of it.
+    let begun = log::segments_of(source, &after)?;
+    let flaws =
+        flaws.iter().filter(|it| segments.contains(&it.segment) || !begun.contains(&it.segment));
+    // Writes that recovery could not read may still be in the backup that this one would replace.
+    let mut in_log = flaws.map(|flaw| &flaw.damage).chain(&manifest.log_damage);
+    let damage = in_files.or(in_log.find(|it| !it.lost.is_empty()).map(needs_repair));
     Ok(Some(damage.map_or(Ok(Snapshot { manifest, version, writes }), Err)))
 }
 

@@ -73,9 +73,8 @@ impl Worker for Compactor {
                 log::error!("cannot compact: {error}");
             }
         }
-        if self.shard == 0
-            && now_micros - self.shared.committed_at_micros() >= HIGH_WATER_EVERY_MICROS
-        {
+        let is_due = now_micros - self.shared.committed_at_micros() >= HIGH_WATER_EVERY_MICROS;
+        if self.shard == 0 && (is_due || self.shared.time.has_gone_back()) {
             // The next tick tries again.
             let _ = self.shared.commit(&Edit::default());
         }
@@ -91,11 +90,14 @@ impl Compactor {
     fn round(&mut self, aim: Option<Aim>) -> Result<()> {
         let (shared, shard) = (self.shared.clone(), self.shard);
         let usual = if shared.space.refusal().is_some() { Aim::Room } else { Aim::Routine };
-        let own = {
-            let _rewriting = shared.rewriting.read();
-            self.compact_groups(aim.unwrap_or(usual), |group| {
-                group.shard(shared.shards.len()) == shard
-            })
+        let (aim, is_own) =
+            (aim.unwrap_or(usual), |group: Group| group.shard(shared.shards.len()) == shard);
+        let own = if aim == Aim::Room {
+            let _alone = shared.rewriting.write();
+            self.compact_groups(aim, is_own)
+        } else {
+            let _side_by_side = shared.rewriting.read();
+            self.compact_groups(aim, is_own)
         };
         own.and(self.keep_to_quota())
     }
@@ -149,10 +151,13 @@ impl Compactor {
         let shared = &*self.shared;
         let unflushed_stamp_min = shared.unflushed_stamp_min();
         let (version, space) = (shared.version(), &shared.space);
-        // Other shards may want as much, and a routine merge leaves the reserve alone.
-        let kept_bytes = if aim == Aim::Routine { space.reserve_bytes } else { 0 };
-        let room_bytes =
-            space.free_bytes().saturating_sub(kept_bytes) / (shared.shards.len() as u64 + 1);
+        let (free_bytes, shares) = (space.free_bytes(), shared.shards.len() as u64 + 1);
+        let room_bytes = match aim {
+            Aim::Routine => free_bytes.saturating_sub(space.reserve_bytes()) / shares,
+            Aim::Major { .. } => free_bytes / shares,
+            // No other shard is rewriting.
+            Aim::Room => free_bytes - free_bytes / 16,
+        };
         let planner = Planner {
             version: &version,
             group,

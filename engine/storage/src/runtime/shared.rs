@@ -38,7 +38,8 @@ pub(crate) struct Shared {
     current: Mutex<Arc<Version>>,
     /// Held from reading a version to publishing the next.
     committing: Mutex<Committed>,
-    /// Each compactor reads it while it works on its own groups. One that works on all writes it.
+    /// Each compactor reads it while it works on its own groups. One that needs all the groups, or
+    /// all the free room, writes it.
     pub(super) rewriting: RwLock<()>,
     pub(super) last_segment: AtomicU64,
     pub(super) next_file_id: AtomicU64,
@@ -64,10 +65,15 @@ impl Shared {
         let committed =
             Committed { sequence: manifest.sequence, uptime_micros: clock.uptime_micros() };
         let space = Space::new(directory.clone(), options)?;
-        space.sstable_bytes.store(version.bytes(), Ordering::Relaxed);
+        space.note_files(version);
         Ok(Self {
             directory: directory.clone(),
-            time: Arc::new(Timekeeper::resume(clock, manifest.high_water, options.accept_clock)),
+            time: Arc::new(Timekeeper::resume(
+                clock,
+                manifest.high_water,
+                manifest.retention_micros,
+                options.accept_clock,
+            )),
             space,
             counters: Arc::default(),
             scheduler: Scheduler::new(options.seed),
@@ -117,6 +123,7 @@ impl Shared {
             last_segment: self.last_segment.load(Ordering::SeqCst),
             next_file_id: self.next_file_id.load(Ordering::SeqCst),
             high_water: self.time.high_water(),
+            retention_micros: self.time.retention_micros(),
             catalog: next.catalog.to_vec(),
             files: next.all_files().map(|file| file.meta.clone()).collect(),
             log_damage: next.log_damage.to_vec(),
@@ -124,7 +131,7 @@ impl Shared {
         self.unless_poisoned(|| self.space.with_last_room(|| manifest.write(&self.directory)))?;
         *committed =
             Committed { sequence: manifest.sequence, uptime_micros: self.time.uptime_micros() };
-        self.space.sstable_bytes.store(next.bytes(), Ordering::Relaxed);
+        self.space.note_files(&next);
         let next = Arc::new(next);
         self.broadcast(|| shard::Message::Install(next.clone()));
         *self.current.lock() = next;

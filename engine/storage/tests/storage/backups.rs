@@ -156,3 +156,15 @@ fn neither_other_data_nor_damage_replaces_a_backup() {
     assert!(error.contains("is damaged at offset 12") && error.contains("--repair"), "{error}");
     assert_eq!(restored_batches(&backup), 50);
 }
+
+#[test]
+fn writes_that_recovery_lost_stay_in_the_backup() {
+    let (mut rig, backup) = backed_up();
+    rig.stop_dead();
+    flip(&rig.disk, &rig.named(".log")[0], 4096 + 50);
+    rig.restart().unwrap();
+    assert!(
+        back_up(rig.disk.clone(), backup.clone()).unwrap_err().to_string().contains("--repair")
+    );
+    assert_eq!(restored_batches(&backup), 50);
+}

@@ -104,3 +104,28 @@ fn the_high_water_mark_is_as_durable_as_a_write() {
     let time = rig.storage.timekeeper();
     assert_eq!((time.now_ms(), time.stamp_micros()), (START_MS + 1000, 77));
 }
+
+#[test]
+fn a_clock_that_boots_far_ahead_every_time_expires_nothing() {
+    let mut rig = Rig::with(vec![table(1, WriteOrder::Log, Some(10 * DAY_MS))], stepped());
+    rig.options.accept_clock = true;
+    rig.clock.set_ms(START_MS + 70 * YEAR_MS);
+    rig.cut_power().unwrap();
+    rig.clock.set_ms(START_MS);
+    rig.write(series(&rig.tables[0], 0, hours(-8..0), noise, Cell::Absent)).unwrap();
+    rig.idle(DAY_MS / 96);
+    rig.options.accept_clock = false;
+    rig.clock.set_ms(START_MS + 70 * YEAR_MS);
+    rig.cut_power().unwrap();
+    rig.idle(1000);
+    assert_eq!(rig.all(0, 0).len(), 8 * 24);
+}
+
+#[test]
+fn a_clock_that_is_behind_only_until_it_is_set_does_not_hold_retention_up() {
+    let rig = rig();
+    rig.clock.set_ms(START_MS - 2 * YEAR_MS);
+    rig.idle(60_000);
+    rig.clock.set_ms(START_MS + 60_000);
+    assert_eq!(rig.storage.stats().retention_clock_ms as i64, START_MS + 60_000);
+}

@@ -172,3 +172,19 @@ fn tables_without_windows_are_never_dropped_for_the_limit() {
     assert!(rig.trouble("disk_full").unwrap().contains("limit of 1.0 MiB"));
     assert_eq!(rows(&rig), hours * 500);
 }
+
+#[test]
+fn the_reserve_has_room_to_rewrite_the_largest_file() {
+    let rig = rig(None);
+    leave_room(&rig, ROOM_BYTES);
+    (0..150).for_each(|hour| write_hour(&rig, 0, 0, -100_000 - hour).unwrap());
+    rig.storage.compact().unwrap();
+    let (largest, hours) = (*rig.disk.sizes().values().max().unwrap(), fill(&rig, 0));
+    let (before, mut mutation) = (rig.storage.stats().sstable_bytes, Mutation::default());
+    let slice = between(i64::MIN..START_MS - 100_100 * HOUR_MS);
+    mutation.delete(key(&rig.tables[0], 0), Tombstone { slice, stamp: 0, deleted_at_ms: 0 });
+    rig.write(mutation).unwrap();
+    rig.idle(2000);
+    assert!(largest > 500_000 && rig.storage.stats().sstable_bytes < before - largest / 4);
+    assert_eq!(rows(&rig), (hours + 101) * 500);
+}
