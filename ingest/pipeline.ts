@@ -146,7 +146,7 @@ export class Pipeline implements Ingestion {
       const reason = this.reasonOf(error);
       // The outside broker keeps it, and would add the same dead letter at each connection.
       if (isOld) this.count(topic.name, { readings: 0, tooOld: 0 }, 'retained');
-      else this.deadLetter(topic, bytes.subarray(start, end), reason);
+      else this.deadLetter(topic, bytes.subarray(start, end), reason, origin);
       return !isOld;
     }
   }
@@ -162,8 +162,14 @@ export class Pipeline implements Ingestion {
   }
 
   /** As `submit`, for a dead letter. If it can be read now, it counts as received once more. */
-  replay(topic: string, payload: Buffer, arrival: Instant): Promise<IngestOutcome> {
-    return this.answer(topic, payload, (found) => this.take(found, payload, undefined, arrival));
+  replay(
+    topic: string,
+    payload: Buffer,
+    arrival: Instant,
+    sender?: string,
+  ): Promise<IngestOutcome> {
+    const origin = { device: sender };
+    return this.answer(topic, payload, (found) => this.take(found, payload, origin, arrival));
   }
 
   async submitLines(body: Buffer, unitNanos?: bigint): Promise<LinesOutcome | Refusal> {
@@ -331,10 +337,11 @@ export class Pipeline implements Ingestion {
   }
 
   /** Takes a message that is known to be unreadable. Its ack must wait for the newest batch. */
-  deadLetter(topic: Topic, payload: Buffer, reason: string): void {
+  deadLetter(topic: Topic, payload: Buffer, reason: string, origin?: Origin): void {
     const nanos = this.clock.stampLetter();
     const arrival = { ms: this.clock.ms, nanos };
-    this.batcher.batch().addDeadLetter({ arrival, topic: topic.name, payload, reason });
+    const sender = origin?.device ?? origin?.clientId;
+    this.batcher.batch().addDeadLetter({ arrival, topic: topic.name, payload, reason, sender });
     this.batcher.endMessage('dead-lettered');
     this.metrics.received++;
   }

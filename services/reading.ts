@@ -22,4 +22,6 @@ export interface DeadLetter {
   readonly topic: string;
   readonly payload: Buffer;
   readonly reason: string;
+  /** Who sent it, if that is known. Some formats name the device by nothing else. */
+  readonly sender?: string | undefined;
 }

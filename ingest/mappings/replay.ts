@@ -41,7 +41,7 @@ function replayOne(pipeline: Pipeline, letter: StoredDeadLetter): Promise<Ingest
   const { topic, payload, arrival, reason } = letter;
   // Only its start was kept, and its reason says how long it was.
   if (payload.length > MESSAGE_BYTES_MAX) return Promise.resolve({ status: 'unreadable', reason });
-  return pipeline.replay(topic, payload, arrival);
+  return pipeline.replay(topic, payload, arrival, letter.sender);
 }
 
 /** Returns the letters for which the queue had no room. */

@@ -101,7 +101,7 @@ export class Batch implements WriteBatch {
     this.#otherRowsBytes += OTHER_ROW_OVERHEAD_BYTES + 2 * (key.length + json.length);
   }
 
-  addDeadLetter({ arrival, topic, payload, reason }: DeadLetter): void {
+  addDeadLetter({ arrival, topic, payload, reason, sender }: DeadLetter): void {
     checkTime(arrival.ms, arrival.nanos);
     this.deadLetters.push({
       id: newDeadLetterId(arrival),
@@ -109,9 +109,12 @@ export class Batch implements WriteBatch {
       topic,
       payload: Buffer.from(payload),
       reason,
+      sender,
     });
     this.#otherRowsBytes +=
-      OTHER_ROW_OVERHEAD_BYTES + payload.length + 2 * (topic.length + reason.length);
+      OTHER_ROW_OVERHEAD_BYTES +
+      payload.length +
+      2 * (topic.length + reason.length + (sender?.length ?? 0));
   }
 
   attach(companion: Companion): void {

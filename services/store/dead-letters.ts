@@ -23,7 +23,7 @@ const BATCHES_IN_FLIGHT_MAX = 4;
  * to the other costs a flush or a sort.
  */
 export const CHANGES_GATHERED_MAX = 16_384;
-const COLUMNS = 'ts, nanos, id, topic, payload, reason';
+const COLUMNS = 'ts, nanos, id, topic, payload, reason, sender';
 const WHERE_KEY = 'WHERE bucket = ? AND ts = ? AND nanos = ? AND id = ?';
 const LOWEST_ID = '00000000-0000-0000-0000-000000000000';
 
@@ -37,6 +37,7 @@ const INSERT_DEAD_LETTER: Insert = {
     topic: 'text',
     payload: 'blob',
     reason: 'text',
+    sender: 'text',
   },
 };
 
@@ -69,10 +70,10 @@ export interface DeadLetterQuery extends DeadLetterSelection {
 /** The letters' rows, after the index rows that lead to them. */
 export function deadLetterRows(letters: readonly NumberedDeadLetter[], bucketMs: number): Rows[] {
   const buckets = new Set<number>();
-  const rows = letters.map(({ arrival, id, topic, payload, reason }) => {
+  const rows = letters.map(({ arrival, id, topic, payload, reason, sender }) => {
     const bucket = bucketOf(arrival.ms, bucketMs);
     buckets.add(bucket);
-    return [bucket, arrival.ms, arrival.nanos, id, topic, payload, reason];
+    return [bucket, arrival.ms, arrival.nanos, id, topic, payload, reason, sender];
   });
   return [
     { insert: INSERT_BUCKET, rows: [...buckets].map((bucket) => [DEAD_LETTERS_ID, bucket]) },
@@ -89,6 +90,7 @@ function toDeadLetter(row: Row): StoredDeadLetter {
     topic: row.topic as string,
     payload: row.payload as Buffer,
     reason: row.reason as string,
+    sender: (row.sender as string | null) ?? undefined,
   };
 }
 

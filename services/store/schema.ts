@@ -80,7 +80,7 @@ const createTables: Migration = (session, server) => {
     table(
       'dead_letters',
       `bucket bigint, ts timestamp, nanos int, id uuid, topic text, payload blob, reason text,
-       bytes int, PRIMARY KEY (bucket, ts, nanos, id)`,
+       sender text, bytes int, PRIMARY KEY (bucket, ts, nanos, id)`,
     ),
   ];
 };

@@ -44,3 +44,15 @@ test('a client id names a device, a retained publish is a reading, and a will is
   await expect.poll(() => values('online')).toEqual([true, false]);
   expect(await values('bar')).toEqual([3]);
 });
+
+test("a ThingsBoard device's dead letter is replayed under its client id", async () => {
+  const first = await startForTest({ TIDEWELL_MAX_SENSORS: '1' });
+  const client = await connectAsync(first.mqttUrl, { clientId: 'press', reconnectPeriod: 0 });
+  await client.publishAsync('v1/devices/me/telemetry', '{"bar":3,"rpm":4}', { qos: 1 });
+  await first.kill();
+
+  const second = await startForTest({ TIDEWELL_DATA_DIR: first.dataDir });
+  const reply = await fetch(`${second.httpUrl}/api/v1/dead-letters/replay`, { method: 'POST' });
+  expect(await reply.json()).toMatchObject({ stored: 1, readings: 2, failed: 0 });
+  expect(await readAll(second, { device: 'press', sensor: 'rpm' })).toMatchObject([{ value: 4 }]);
+});
