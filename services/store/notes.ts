@@ -3,6 +3,7 @@
  * a key. Decoding never waits, so all notes are read at the start and then kept in memory.
  */
 import type { StoreContext } from './context.ts';
+import { untilDamage } from './damage.ts';
 import { shelfOf } from './keys.ts';
 import type { Insert, Rows } from './paths.ts';
 import type { Notes } from './writer.ts';
@@ -47,11 +48,13 @@ export class NoteBook implements Notes {
   }
 }
 
-export async function loadNotes({ session, layout }: StoreContext): Promise<NoteBook> {
+export async function loadNotes(context: StoreContext): Promise<NoteBook> {
+  const { session, layout } = context;
   const notes = new NoteBook();
   const query = `SELECT name, json FROM ${session.table('format_notes')} WHERE shelf = ?`;
   for (let shelf = 0; shelf < layout.shelves; shelf++) {
-    for await (const rows of session.pages(query, [shelf], NOTES_PER_PAGE)) {
+    const pages = session.pages(query, [shelf], NOTES_PER_PAGE);
+    for await (const rows of untilDamage(context, "the formats' notes", pages)) {
       for (const { name, json } of rows) {
         if (json) notes.set(name as string, JSON.parse(json as string));
       }

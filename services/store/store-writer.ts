@@ -6,10 +6,10 @@ import { readDevices, readSensors } from './catalogue.ts';
 import { ClockMarks, type ClockMark } from './clock-mark.ts';
 import { writeWithCompanions } from './companion.ts';
 import type { StoreContext } from './context.ts';
+import { untilDamage } from './damage.ts';
 import type { DeadLetterCap } from './dead-letter-cap.ts';
 import { deadLetterRows } from './dead-letters.ts';
 import { loadNotes, noteRows, type NoteBook } from './notes.ts';
-import { StoreDamagedError } from './errors.ts';
 import type { WritePath } from './paths.ts';
 import { ReadingColumns } from './reading-columns.ts';
 import { NEVER, Registry } from './registry.ts';
@@ -20,30 +20,19 @@ const SPARE_COLUMNS_MAX = 4;
 const SPARE_ROWS_MAX = 131_072;
 const LOAD_ROWS_PER_PAGE = 5_000;
 
-/** Damage must not keep Tidewell from starting. A name that is missed gets its same id again. */
-async function* untilDamage<T>(
-  { logger }: StoreContext,
-  pages: AsyncIterable<T>,
-): AsyncGenerator<T> {
-  try {
-    yield* pages;
-  } catch (error) {
-    if (!(error instanceof StoreDamagedError)) throw error;
-    logger.error(`a part of the registry cannot be read: ${error.message}`);
-  }
-}
-
 export interface WriterOptions {
   readonly maxSensors: number;
   readonly acceptClock?: boolean | undefined;
   readonly deadLetterCap: DeadLetterCap;
 }
 
+/** A name that damage hides gets its same id again. */
 async function loadRegistry(context: StoreContext): Promise<[Registry, highWaterMs: number]> {
   const registry = new Registry();
   let highWaterMs = NEVER;
   for await (const page of untilDamage(
     context,
+    'the registry',
     readDevices(context, { pageRows: LOAD_ROWS_PER_PAGE }),
   )) {
     for (const record of page) {
@@ -60,6 +49,7 @@ async function loadRegistry(context: StoreContext): Promise<[Registry, highWater
   const shared = (text: string): string => strings.get(text) ?? (strings.set(text, text), text);
   for await (const page of untilDamage(
     context,
+    'the registry',
     readSensors(context, { pageRows: LOAD_ROWS_PER_PAGE }),
   )) {
     for (const record of page) {

@@ -87,6 +87,21 @@ test('damage is never served, and a repair says which sensor and times it cost',
   expect(await ask(tidewell, '/readyz')).toEqual({ status: 200 });
 });
 
+test("damage to the formats' notes does not stop the start", async () => {
+  let tidewell = await startForTest();
+  const json = JSON.stringify(randomBytes(50_000).toString('hex'));
+  await executeCql(
+    `127.0.0.1:${tidewell.cqlPort}`,
+    `INSERT INTO tidewell.format_notes (shelf, name, json) VALUES (0, 'birth', '${json}')`,
+  );
+  await tidewell.stop();
+  flipByte(sstablesIn(tidewell.dataDir)[0], 0.5);
+
+  tidewell = await startForTest({ TIDEWELL_DATA_DIR: tidewell.dataDir });
+  expect(await ask(tidewell, '/readyz')).toMatchObject({ warnings: [{ name: 'damage' }] });
+  expect(await post(tidewell, OVEN.device, { temp: 22 })).toMatchObject({ stored: 1 });
+});
+
 test('readings whose index and registry rows are gone come back', async () => {
   const env = newCopy();
   let tidewell = await startForTest(env);
