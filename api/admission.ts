@@ -1,6 +1,6 @@
 /**
  * Bounds the memory of the requests under way, however many there are and however slowly their
- * clients send or read. Reads, small bodies and large bodies each have a lane of their own, so that
+ * clients send or read. Reads, small bodies, large bodies and sweeps each have a lane of their own, so that
  * a flood of one kind leaves the others alone. Health checks and metrics pass them all.
  */
 import type { FastifyInstance, FastifyReply } from 'fastify';
@@ -23,6 +23,10 @@ const STREAM_COPIES = 3;
 const PROGRESS_BYTES_MIN = 64 * KIB;
 /** A handler whose client has left goes on working, and need not ever reply. */
 const ABANDONED_MS_MAX = 20_000;
+/** A sweep asks in a few bytes, and then goes through the dead letters in pages of up to 16 MiB. */
+const SWEEP = /^(DELETE .*\/dead-letters|POST .*\/dead-letters\/replay)$/;
+const SWEEP_BYTES = 32 * MIB;
+const SWEEPS_MAX = 2;
 const PATIENCE: Patience = { stallMs: 5_000, waitMs: 10_000 };
 const ALWAYS_OPEN = new Set<string | undefined>(['/healthz', '/readyz', '/metrics']);
 
@@ -103,10 +107,12 @@ export function limitRequests(app: FastifyInstance, patience = PATIENCE): void {
   const reads = new Lane(READS_BYTES_MAX, patience);
   const smallBodies = new Lane(BODIES_BYTES_MAX, patience);
   const largeBodies = new Lane(BODIES_BYTES_MAX, patience);
+  const sweeps = new Lane(SWEEPS_MAX * SWEEP_BYTES, patience);
   const exchanges = new WeakMap<FastifyReply, Exchange>();
 
   function laneOf({ request }: FastifyReply): [Lane, number] {
     if (request.method === 'GET' || request.method === 'HEAD') return [reads, BUILDING_BYTES];
+    if (SWEEP.test(`${request.method} ${request.routeOptions.url}`)) return [sweeps, SWEEP_BYTES];
     const { 'content-length': length = 0, 'transfer-encoding': chunked } = request.headers;
     const bytes = Math.min(chunked ? Infinity : Number(length), request.routeOptions.bodyLimit);
     if (bytes <= SMALL_BODY_BYTES) return [smallBodies, SMALL_BODY_BYTES];

@@ -32,6 +32,8 @@ async function serve(patience = { stallMs: NEVER_MS, waitMs: NEVER_MS }) {
   app.get('/download', (_, reply) => downloads.send(reply, 'text/plain', '', endless()));
   app.get('/stuck', () => new Promise((resolve) => stuck.push(() => resolve('ok'))));
   app.post('/body', () => 'ok');
+  const sweep = () => new Promise((resolve) => stuck.push(() => resolve('ok')));
+  app.delete('/api/v1/dead-letters', sweep).post('/api/v1/dead-letters/replay', sweep);
   const url = await app.listen({ host: '127.0.0.1', port: 0 });
 
   const sockets: Socket[] = [];
@@ -103,6 +105,17 @@ test.each([
     return server.sockets.some((socket) => socket.destroyed);
   };
   await expect.poll(isAnyCutOff).toBe(true);
+});
+
+test('two sweeps through the dead letters run at once, and hold up nothing else', async () => {
+  const server = await serve();
+  for (const request of ['DELETE /api/v1/dead-letters?to=now', 'POST /api/v1/dead-letters/replay'])
+    await server.crowd(3, `${request} HTTP/1.1\r\nHost: a\r\n\r\n`);
+  expect([await server.status('/small'), await server.status('/body', 'x')]).toEqual([200, 200]);
+  for (let done = 0; done < 6; done += 2) {
+    await expect.poll(() => server.stuck.length).toBe(2);
+    for (const finish of server.stuck.splice(0)) finish();
+  }
 });
 
 test('a flood of one kind leaves the others alone', async () => {
