@@ -3,10 +3,12 @@
  * deletes readings for good, and a typo or a stale environment is enough to ask for that.
  */
 import type { Logger } from '../services/log.ts';
+import { HOST_TIME_MS_MIN } from '../services/store/clock-mark.ts';
 import { concurrently } from '../services/store/concurrently.ts';
 import { StoreDamagedError } from '../services/store/errors.ts';
 import { recordedAs } from '../services/store/retention.ts';
 import type { SensorRecord, Store } from '../services/store/store.ts';
+import { TIME_MS_MAX } from '../services/store/time-range.ts';
 
 export const APPLY_RETENTION = '--apply-retention';
 const SENSORS_PER_PAGE = 1000;
@@ -54,6 +56,14 @@ async function isEmpty(store: Store): Promise<boolean> {
   return true;
 }
 
+/** What such a clock shows as young may expire the moment that it is set, or has caught up. */
+function isClockInDoubt({ retention, health }: Store): boolean {
+  return (
+    retention.fromMsUnder(0) < HOST_TIME_MS_MIN ||
+    health.troubles.some(({ name }) => name === 'clock')
+  );
+}
+
 /** Throws, with the remedy, if the change is not one to make unasked. */
 async function checkChange(store: Store, wantedMs: number | undefined, isRole: boolean) {
   const { retention } = store;
@@ -64,11 +74,16 @@ async function checkChange(store: Store, wantedMs: number | undefined, isRole: b
     );
   }
   if ((wantedMs ?? Infinity) > (retention.ms ?? Infinity)) return;
-  const example = await findReadingBefore(store, retention.fromMsUnder(wantedMs));
+  const isInDoubt = isClockInDoubt(store);
+  const example = await findReadingBefore(
+    store,
+    isInDoubt ? TIME_MS_MAX : retention.fromMsUnder(wantedMs),
+  );
   if (example === undefined) return;
   const undo = retention.ms === undefined ? 'unset it' : `set it to ${spelled(retention.ms)}`;
+  const risk = isInDoubt ? 'the clock is in doubt, so the change could' : 'the change would';
   throw new Error(
-    `${conflict}, and the change would delete readings, ${example}: start once with ${APPLY_RETENTION} to delete them, or ${undo}`,
+    `${conflict}, and ${risk} delete readings, ${example}: start once with ${APPLY_RETENTION} to delete them, or ${undo}`,
   );
 }
 
