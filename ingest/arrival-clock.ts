@@ -9,11 +9,15 @@
  *                 CCC  how many readings the sensor already has in this millisecond
  *
  * Arrival times follow the host's clock forwards, since a leap is usually a clock being set. They
- * follow it back only where that undoes such a leap. Otherwise they carry on from where they were,
+ * follow it back only where that undoes a recent leap. Otherwise they carry on from where they were,
  * so that a new reading is never taken for an older one.
  */
 import { randomInt } from 'node:crypto';
-import { HOST_TIME_MS_MIN, type ClockMark } from '../services/store/clock-mark.ts';
+import {
+  DEVICE_AHEAD_MS_MAX,
+  HOST_TIME_MS_MIN,
+  type ClockMark,
+} from '../services/store/clock-mark.ts';
 import type { Writer } from '../services/store/writer.ts';
 
 const COUNTS = 1000;
@@ -24,10 +28,14 @@ const ERAS = 10;
 const TRIM_MS_MAX = 3_600_000;
 /** A longer gap since the last run may have been a leap. */
 const PAUSE_MS_MAX = 7 * 86_400_000;
+/**
+ * A clock that has kept to a leap for so long was being set. A board without a battery boots at the
+ * same old date after each power cut, and that must not pass for a correction.
+ */
+const LEAP_DOUBTED_MS_MAX = 86_400_000;
 /** Workers' clocks differ a little, and so do a clock and its own reading after NTP has trimmed it. */
 const BEHIND_TOLERANCE_MS = 1000;
 const DEVICE_TIME_MS_MIN = Date.UTC(2000, 0, 1);
-const DEVICE_AHEAD_MS_MAX = 86_400_000;
 
 /** What the clock remembers of one sensor. */
 export class Arrivals {
@@ -57,7 +65,7 @@ export class ArrivalClock {
     const wallMs = (this.wallMs = Date.now());
     if (mark.arrivalMs === 0) {
       // These times came from other hosts, which are as likely to have been ahead.
-      mark.arrivalMs = mark.highWaterMs = writer.clockHighWaterMs;
+      mark.arrivalMs = mark.highWaterMs = mark.leaptToMs = writer.clockHighWaterMs;
       mark.leapMs = Math.max(0, mark.arrivalMs - wallMs);
     }
     this.exactMs = mark.arrivalMs + 1;
@@ -74,6 +82,10 @@ export class ArrivalClock {
   isWrongClock(deviceMs: number): boolean {
     if (deviceMs >= DEVICE_TIME_MS_MIN && deviceMs <= this.wallMs + DEVICE_AHEAD_MS_MAX)
       return false;
+    // The high-water mark outlasts an undone leap by years, and a clock that was never set is plain.
+    const hasUndoneLeap =
+      this.ms <= this.mark.relivedUntilMs && this.ms - this.wallMs <= BEHIND_TOLERANCE_MS;
+    if (deviceMs < DEVICE_TIME_MS_MIN && hasUndoneLeap) return true;
     // A host that was never set, or is behind what it has shown before, is in no position to judge.
     return this.wallMs >= Math.max(HOST_TIME_MS_MIN, this.mark.highWaterMs - BEHIND_TOLERANCE_MS);
   }
@@ -119,10 +131,15 @@ export class ArrivalClock {
     const { mark, wallMs, exactMs } = this;
     if (Math.min(wallMs, exactMs) < HOST_TIME_MS_MIN) return;
     const behindMs = exactMs - wallMs;
-    if (-behindMs > aheadMsMin) mark.leapMs -= behindMs;
+    if (exactMs - mark.leaptToMs > LEAP_DOUBTED_MS_MAX) mark.leapMs = 0;
+    if (-behindMs > aheadMsMin) {
+      mark.leapMs -= behindMs;
+      mark.leaptToMs = wallMs;
+    }
     if (behindMs <= TRIM_MS_MAX || behindMs > mark.leapMs + TRIM_MS_MAX) return;
     mark.leapMs = Math.max(0, mark.leapMs - behindMs);
     mark.relivedUntilMs = Math.max(mark.relivedUntilMs, exactMs);
+    mark.relivedFromMs = mark.leaptToMs = wallMs;
     this.era = (this.era % (ERAS - 1)) + 1;
     this.exactMs = wallMs;
   }

@@ -13,7 +13,7 @@ const WRITE_INTERVAL_MS = 5_000;
 /** The most devices that are written in one interval, so that a huge fleet just takes longer. */
 const WRITE_DEVICES_MAX = 10_000;
 
-const LEAP_MS_MIN = 3_600_000;
+export const LEAP_MS_MIN = 3_600_000;
 
 const INSERT_DEVICE: Insert = {
   table: 'devices',

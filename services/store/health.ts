@@ -31,10 +31,12 @@ interface Stall {
 }
 
 function clockTroubles(mark: ClockMark | undefined): Trouble[] {
-  if (!mark || mark.arrivalMs - Date.now() <= CLOCK_BEHIND_MS_MIN) return [];
-  const detail =
-    `this host's clock is behind the last arrival time, ${new Date(mark.arrivalMs).toISOString()}, ` +
-    'so arrival times carry on from there; set the clock, or if it is right, start with --accept-clock';
+  const isAhead = (ms: number): boolean => ms - Date.now() > CLOCK_BEHIND_MS_MIN;
+  if (!mark || !(isAhead(mark.arrivalMs) || isAhead(mark.highWaterMs))) return [];
+  const fault = isAhead(mark.arrivalMs)
+    ? `is behind the last arrival time, ${new Date(mark.arrivalMs).toISOString()}, so arrival times carry on from there`
+    : `has shown ${new Date(mark.highWaterMs).toISOString()} before, so devices whose times lie ahead are believed`;
+  const detail = `this host's clock ${fault}; set the clock, or if it is right, start with --accept-clock`;
   return [{ name: 'arrival_clock', detail }];
 }
 

@@ -1,5 +1,6 @@
 /** Reads of readings, across buckets and within retention, on top of either read path. */
 import { bucketsOf } from './bucket-index.ts';
+import { timesSinceLeap } from './clock-mark.ts';
 import { concurrently } from './concurrently.ts';
 import type { StoreContext } from './context.ts';
 import { NEWEST_TEXT_LENGTH_MAX, readingAt, textLength } from './paths.ts';
@@ -59,23 +60,53 @@ export class ReadingsReader {
     }
   }
 
-  /** The newest reading, by its own time, of each of the first sensors: see `Store.latest`. */
+  /**
+   * The newest reading of each of the first sensors: see `Store.latest`. One that was stamped while
+   * the host's clock had leapt ahead gives way to any since the clock was put right.
+   */
   async latest(ids: readonly Buffer[]): Promise<(Reading | undefined)[]> {
+    const found = await this.#newestByTime(ids);
+    const mark = this.#context.health.clockMark;
+    const since = mark && timesSinceLeap(mark);
+    if (!since) return found;
+    const isFromLeap = (reading: Reading | undefined): boolean =>
+      reading !== undefined && reading.ms >= since.to.ms && reading.ms <= mark.relivedUntilMs;
+    const doubted = [...found.keys()].filter((i) => isFromLeap(found[i]));
+    return found.slice(0, await this.#findNewest(ids, doubted, since, found, false));
+  }
+
+  async #newestByTime(ids: readonly Buffer[]): Promise<(Reading | undefined)[]> {
     const found = await this.#newestTogether(ids);
     const unsettled = [...ids.keys()].filter((i) => found[i] === undefined);
     // What `newest` leaves is a rare search of older buckets, and not worth a place in the cache.
     const bypassCache = this.#path.newest !== undefined;
+    const count = await this.#findNewest(ids, unsettled, ALL_TIME, found, bypassCache);
+    return Array.from({ length: count }, (_, i) => found[i] ?? undefined);
+  }
+
+  /** Puts into `found` the newest in a range, for these places. Gives how many of `ids` are settled. */
+  async #findNewest(
+    ids: readonly Buffer[],
+    places: readonly number[],
+    range: TimeRange,
+    found: (Reading | null | undefined)[],
+    bypassCache: boolean,
+  ): Promise<number> {
     let count = ids.length;
     let length = 0;
-    await concurrently(unsettled, READS_IN_FLIGHT_MAX, async (i) => {
+    await concurrently(places, READS_IN_FLIGHT_MAX, async (i) => {
       if (length >= NEWEST_TEXT_LENGTH_MAX) count = Math.min(count, i);
       if (i >= count) return;
-      for await (const page of this.range(ids[i]!, { order: 'desc', limit: 1 }, bypassCache)) {
+      for await (const page of this.range(
+        ids[i]!,
+        { ...range, order: 'desc', limit: 1 },
+        bypassCache,
+      )) {
         found[i] = readingAt(page, 0);
         length += textLength(page.values);
       }
     });
-    return Array.from({ length: count }, (_, i) => found[i] ?? undefined);
+    return count;
   }
 
   /** What the path can tell of many sensors at once. It leaves the others undefined. */

@@ -7,6 +7,7 @@
 import type { JobRecords } from '../jobs/job.ts';
 import type { ValueKind } from '../reading.ts';
 import { finishesWithin } from '../waiting.ts';
+import { LEAP_MS_MIN } from './activity.ts';
 import { BrokerState } from './broker-state.ts';
 import * as catalogue from './catalogue.ts';
 import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
@@ -64,7 +65,10 @@ const PORTABLE_SHELVES = 16;
 /** A device's row, with what this process has heard since the row was written. */
 function withActivity(record: DeviceRecord, registry: Registry | undefined): DeviceRecord {
   const known = registry?.findDevice(record.device);
-  if (!known?.lastSeenMs || known.lastSeenMs < (record.lastSeenMs ?? NEVER)) return record;
+  if (!known?.lastSeenMs) return record;
+  const storedMs = record.lastSeenMs ?? NEVER;
+  const isFromLeap = storedMs - Math.max(known.lastSeenMs, Date.now()) > LEAP_MS_MIN;
+  if (known.lastSeenMs < storedMs && !isFromLeap) return record;
   const wrongClockAtMs = Math.max(known.wrongClockAtMs, record.wrongClockAtMs ?? NEVER);
   return {
     ...record,

@@ -1,6 +1,7 @@
 import fc from 'fast-check';
 import { afterEach, beforeEach, expect, test, vi } from 'vitest';
 import { ArrivalClock, Arrivals } from '../../ingest/arrival-clock.ts';
+import { newClockMark } from '../../services/store/clock-mark.ts';
 
 const NOW = Date.UTC(2026, 2, 10, 9);
 const DAY_MS = 86_400_000;
@@ -10,7 +11,7 @@ beforeEach(() => void vi.useFakeTimers({ toFake: ['Date', 'performance'], now: N
 afterEach(() => void vi.useRealTimers());
 
 function newHost() {
-  const clockMark = { arrivalMs: 0, highWaterMs: 0, leapMs: 0, relivedUntilMs: 0 };
+  const clockMark = newClockMark();
   let clock = new ArrivalClock({ clockHighWaterMs: 0, clockMark });
   let sensor = new Arrivals();
   return {
@@ -50,6 +51,22 @@ test.each([false, true])(
     expect([times[1], times[3]]).toEqual([NOW + 5 * YEAR_MS + 1000, NOW + DAY_MS + 1000]);
   },
 );
+
+test('a board that was set long ago, and boots at its old date again, is not followed back', () => {
+  vi.setSystemTime(NOW - YEAR_MS);
+  const host = newHost();
+  host.set(NOW - YEAR_MS, false);
+  host.set(NOW, false);
+  vi.advanceTimersByTime(2 * DAY_MS);
+  const before = host.set(Date.now(), false).ms;
+  expect(host.set(NOW - YEAR_MS, true).ms).toBeGreaterThan(before);
+});
+
+test('after a leap is undone, a device whose clock was never set is judged again', () => {
+  const host = newHost();
+  for (const ms of [NOW, NOW + 5 * YEAR_MS, NOW + 5000]) host.set(ms, false);
+  expect([host.isWrongClock(60_000), host.isWrongClock(NOW)]).toEqual([true, false]);
+});
 
 test('a first boot in 1970 believes devices, and judges them once it is set', () => {
   vi.setSystemTime(0);

@@ -1,4 +1,5 @@
 /** A writer that keeps everything in lists, to see exactly what the decoder and batcher hand over. */
+import { newClockMark } from '../../services/store/clock-mark.ts';
 import { Registry } from 'prom-client';
 import { createPipeline } from '../../ingest/pipeline.ts';
 import { createLogger } from '../../services/log.ts';
@@ -6,7 +7,7 @@ import { NoteBook } from '../../services/store/notes.ts';
 
 export class MemoryWriter {
   clockHighWaterMs = 0;
-  clockMark = { arrivalMs: 0, highWaterMs: 0, leapMs: 0, relivedUntilMs: 0 };
+  clockMark = newClockMark();
   retainedFromMs = -Infinity;
   maxSensors = 1_000_000;
   sensors = new Map();

@@ -2,7 +2,7 @@
 import { execFileSync } from 'node:child_process';
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../services/store/store.ts';
 import { ask, post } from '../infra/requests.ts';
 import { DAY_MS, newKeyspace, storeOptions } from '../store/targets.ts';
@@ -46,6 +46,7 @@ function newHost(settings: Env = {}) {
     renameSync(`${file}.new`, file);
   }
   return {
+    env,
     setOffset,
     boot(offsetMs: number, ...flags: string[]) {
       setOffset(offsetMs);
@@ -122,6 +123,9 @@ describe.each([
     await reboot(0);
     // Only what was stamped during the leap lies ahead.
     expect(await valuesOf(tidewell, 'untimed')).toEqual([-1, -2, -3, -4, -5, -8, -9, -6, -7]);
+    expect((await ask(tidewell, '/api/v1/latest?device=untimed')).data).toMatchObject([
+      { value: -9 },
+    ]);
     const { data } = await ask(tidewell, '/api/v1/devices?q=untimed');
     expect(Math.abs(Date.parse(data[0].lastSeen) - Date.now())).toBeLessThan(60_000);
   }, 180_000);
@@ -140,6 +144,20 @@ test("a first boot in 1970 keeps devices' times, and retention begins once the c
   expect(stored.map(({ ts }) => Date.parse(ts))).toEqual(times);
   host.setOffset(0);
   await expect.poll(() => valuesOf(tidewell, 'd')).toEqual([1]);
+});
+
+test('a shorter retention needs its flag while the clock cannot tell what is old', async () => {
+  const host = newHost();
+  const first = await host.boot(0);
+  await post(first, 'd', { ts: Date.now() - 20 * DAY_MS, v: 1 });
+  await first.stop();
+  host.setOffset(in1970());
+  const second = launchTidewell(['start'], { ...host.env, TIDEWELL_RETENTION: '3d' });
+  onTestFinished(async () => void (await second.signal('SIGKILL')));
+  expect(await second.exited).toMatchObject({
+    code: 1,
+    stderr: expect.stringMatching(/the clock is in doubt.*--apply-retention/),
+  });
 });
 
 test("on a cluster, a host's first boot in 1970 takes its arrival times from the cluster", async () => {
