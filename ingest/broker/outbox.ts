@@ -17,6 +17,10 @@ const DELIVERY_BYTES = 100;
 const REPLAY_BYTES = 2048;
 /** A subscriber with less than this waiting is keeping up. */
 const SHORT_OUTBOX_BYTES = 256 * 1024;
+/** What an absent client may queue however much others have: some dozens of commands. */
+const SMALL_OUTBOX_BYTES = 16 * 1024;
+/** Abandoned sessions never empty their queues, so absent clients get only part of the budget. */
+const ABSENT_SHARE = 0.75;
 const IN_FLIGHT_BYTES_MAX = 2 * 1024 * 1024;
 const WRITE_BYTES = 32 * 1024;
 const PACKET_ID_MAX = 65_535;
@@ -113,8 +117,12 @@ export class Outbox {
 
   get hasRoom(): boolean {
     const { limits, bytes, exhausted } = this.all;
-    if (bytes < limits.outboxesBytesMax) return this.bytes < limits.outboxBytesMax;
-    return this.keepsUp && !exhausted;
+    const { outboxBytesMax, outboxesBytesMax, outboxesReserveBytes } = limits;
+    const { connected } = this;
+    if (bytes < outboxesBytesMax * (connected ? 1 : ABSENT_SHARE))
+      return this.bytes < outboxBytesMax;
+    if (connected) return this.keepsUp && !exhausted;
+    return this.bytes < SMALL_OUTBOX_BYTES && bytes < outboxesBytesMax + outboxesReserveBytes / 2;
   }
 
   /** In flight first, and then in the order of sending. */

@@ -57,6 +57,29 @@ test('queues of absent clients share a budget, and leave room for one that keeps
   expect(await rig.dropped('session_ended')).toBe(queued + 1);
 });
 
+test('abandoned sessions starve neither a sleeping device nor a connected subscriber', async () => {
+  const limits = { outboxesBytesMax: 2_000_000, outboxesReserveBytes: 100_000 };
+  const rig = await startRig(shared, { limits });
+  (await rig.subscriber('cmnd/old/A', 1, 4, kept('abandoned'))).socket.destroy();
+  (await rig.subscriber('cmnd/valve/A', 1, 4, kept('sleeper'))).socket.destroy();
+  await poll(() => rig.metric('mqtt_connections')).toBe(0);
+  const sender = await rig.raw();
+  const burst = (topic, count) =>
+    upTo(count).map((at) => publish(topic, `${at}`.padEnd(1000), at + 1));
+  sender.send(...burst('cmnd/old/A', 2000));
+  await sender.take(2000);
+  const dropped = await rig.dropped('queue_full');
+  expect(dropped).toBeGreaterThan(0);
+
+  // It acknowledges nothing, so the whole burst stays in its queue.
+  const present = await rig.subscriber(TOPIC, 1);
+  sender.send(...burst(TOPIC, 300), publish('cmnd/valve/A', 'OPEN', 301));
+  await sender.take(301);
+  expect(await rig.dropped('queue_full')).toBe(dropped);
+  expect(numbers(await present.take(300))).toEqual(upTo(300));
+  expect(texts([await (await rig.raw(4, kept('sleeper'))).next()])).toEqual(['OPEN']);
+});
+
 test('more retained messages than a queue holds all reach a new subscriber', async () => {
   const rig = await startRig(shared, { limits: { outboxBytesMax: 10_000 } });
   const sender = await rig.raw();
