@@ -2,7 +2,7 @@
  * One connection to an outside broker. Each has an mqtt.js client of its own that never reconnects,
  * so an ack cannot reach a later connection, where its identifier may mean another message.
  */
-import type { Socket } from 'node:net';
+import { isIPv6, type Socket } from 'node:net';
 import { connect, ErrorWithReasonCode, ReasonCodes } from 'mqtt';
 import type { IClientOptions, IConnackPacket, MqttClient } from 'mqtt';
 import type { OutsideBroker } from '../../services/outside-settings.ts';
@@ -35,8 +35,10 @@ function clientOptions(options: ConnectionOptions, version: 4 | 5): IClientOptio
     receiveMaximum: RECEIVE_MAXIMUM,
     ...(!options.retainedOnly && { sessionExpiryInterval: SESSION_EXPIRY_SECONDS }),
   };
+  // For a WebSocket mqtt.js puts the host into a URL as it is.
+  const hostname = protocol.startsWith('ws') && isIPv6(host) ? `[${host}]` : host;
   return {
-    ...{ protocol, host, hostname: host, port, path, username, password },
+    ...{ protocol, host, hostname, port, path, username, password },
     ...(version === 5 && { properties }),
     protocolVersion: version,
     clientId: options.clientId,
@@ -72,11 +74,17 @@ export class Connection {
     this.intake = new Intake(client, options.pipeline, options.retainedOnly);
     // Acks are small, and the broker's window waits for them.
     (client.stream as Partial<Socket>).setNoDelay?.(true);
-    client.on('error', (error) => (this.error ??= error));
+    const fail = (error: Error): void => {
+      this.error ??= error;
+      client.stream.destroy();
+    };
+    // mqtt.js stays connected after a refusal or a packet that it cannot parse, and would hang.
+    client.on('error', fail);
+    // It passes on only errors that have a code, which a failed WebSocket handshake has not.
+    client.stream.on('error', fail);
     client.on('disconnect', ({ reasonCode = 0 }) => {
       const reason = (ReasonCodes as Record<number, string>)[reasonCode] ?? `reason ${reasonCode}`;
-      this.error ??= new ErrorWithReasonCode(`the broker disconnected: ${reason}`, reasonCode);
-      client.stream.destroy();
+      fail(new ErrorWithReasonCode(`the broker disconnected: ${reason}`, reasonCode));
     });
     this.ended = new Promise((resolve) => client.once('close', resolve));
     this.accepted = new Promise((resolve) => {
@@ -101,6 +109,9 @@ export class Connection {
     const cause = error.message || String((error as NodeJS.ErrnoException).code);
     if (CREDENTIAL_REFUSALS.includes(codeOf(error))) {
       return `${cause}; check the user name and password in TIDEWELL_MQTT_URL`;
+    }
+    if (cause.startsWith('Unexpected server response')) {
+      return `${cause}; check the WebSocket's port and path in TIDEWELL_MQTT_URL, such as /mqtt`;
     }
     if (codeOf(error) !== SESSION_TAKEN_OVER) return cause;
     return `${cause}; give every worker the same TIDEWELL_MQTT_URL, and each store its own clientId`;

@@ -10,11 +10,14 @@ import type { IPublishPacket, MqttClient } from 'mqtt';
 import { MESSAGE_BYTES_MAX } from '../../services/ingestion.ts';
 import type { BatchNumber, CommitListener } from '../batcher.ts';
 import type { Pipeline } from '../pipeline.ts';
+import type { Topic } from '../topic-table.ts';
 
 const ACKED_LATER = new Error('acknowledged after the commit');
 const PUBACK = 0x40;
 const LIVE = {};
 const REPLAYED = { replayedRetained: true };
+/** Topics with a dead letter for being too large, which each connection's replay would add again. */
+const oversized = new WeakSet<Topic>();
 
 type Done = (error?: Error) => void;
 
@@ -84,6 +87,8 @@ export class Intake implements CommitListener {
       // A broker sets the flag only on what it replays for a new subscription.
       return pipeline.accept(topic, bytes, 0, bytes.length, retain ? REPLAYED : LIVE);
     }
+    if (retain && oversized.has(topic)) return false;
+    oversized.add(topic);
     // One byte over the limit, so that no replay can take the stump for a whole message.
     pipeline.deadLetter(
       topic,

@@ -1,12 +1,17 @@
 /** A session against a scripted broker, for what a real one cannot be made to do. */
 import { once } from 'node:events';
+import { createServer as createHttpServer } from 'node:http';
 import { createServer } from 'node:net';
+import { networkInterfaces } from 'node:os';
 import { generate, parser } from 'mqtt-packet';
+import { Registry } from 'prom-client';
 import { expect, onTestFinished, test } from 'vitest';
+import { startBroker } from '../../ingest/broker/broker.ts';
 import { Link } from '../../ingest/outside/link.ts';
+import { MESSAGE_BYTES_MAX } from '../../services/ingestion.ts';
 import { createLogger } from '../../services/log.ts';
 import { loadSettings } from '../../services/settings.ts';
-import { memoryPipeline } from '../ingest/memory-writer.ts';
+import { memoryPipeline, metric } from '../ingest/memory-writer.ts';
 
 /** A broker of MQTT 3.1.1. `refuse` is what it does with a client of version 5. */
 async function startRig({ refuse = (socket) => socket.end(), seat = 0, code = 0, granted = 1 }) {
@@ -24,18 +29,21 @@ async function startRig({ refuse = (socket) => socket.end(), seat = 0, code = 0,
     socket.on('data', (bytes) => packets.parse(bytes)).on('error', () => {});
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
-  const { outside } = loadSettings({
-    TIDEWELL_MQTT_URL: `mqtt://127.0.0.1:${server.address().port}`,
-  });
+  onTestFinished(() => void server.close());
+  return { peers, ...(await startLink(`mqtt://127.0.0.1:${server.address().port}`, seat)) };
+}
+
+async function startLink(url, seat = 0) {
+  const { outside } = loadSettings({ TIDEWELL_MQTT_URL: url });
   const { writer, pipeline } = memoryPipeline();
   const subscription = {
     ...{ broker: outside.brokers[0], group: 'g', topics: ['#'], formerTopics: [], pipeline },
     ...{ logger: createLogger('silent'), mayConnect: () => true, countFailure() {} },
   };
   const link = new Link(subscription, seat);
-  onTestFinished(() => link.close().then(() => void server.close()));
+  onTestFinished(() => link.close());
   await link.tried;
-  return { peers, link, writer, pipeline };
+  return { link, writer, pipeline };
 }
 
 const sent = ({ packets }, cmd) => packets.filter((packet) => packet.cmd === cmd);
@@ -91,4 +99,49 @@ test('acks follow the commit, in order, and only on the connection that delivere
   expect(peers.map(acks)).toEqual([[], [65_533, 65_534, 65_535]]);
   expect(writer.readings.map(({ value }) => value)).toEqual([10, 20]);
   expect(writer.deadLetters).toHaveLength(1);
+});
+
+test('a packet that cannot be parsed ends its connection, and the next one follows', async () => {
+  const { peers, link } = await startRig({});
+  // A PUBLISH at QoS 3.
+  peers[0].socket.write(Buffer.from([0x36, 5, 0, 1, 0x61, 0, 1]));
+  await expect.poll(() => peers.length === 2 && link.fault === undefined).toBe(true);
+});
+
+test('a retained message that is too large is not a new dead letter at each replay', async () => {
+  const { peers, writer } = await startRig({});
+  const large = { cmd: 'publish', topic: 'a', qos: 1, payload: 'x'.repeat(MESSAGE_BYTES_MAX + 9) };
+  for (const [at, retain] of [true, true, false].entries()) {
+    peers[0].send({ ...large, retain, messageId: at + 1 });
+  }
+  await expect.poll(() => acks(peers[0])).toEqual([1, 2, 3]);
+  expect(writer.deadLetters).toHaveLength(2);
+});
+
+const hasIpv6 = Object.values(networkInterfaces()).some((all) =>
+  all.some(({ address }) => address === '::1'),
+);
+
+test.each(['127.0.0.1', ...(hasIpv6 ? ['[::1]'] : [])])('ws://%s is read', async (name) => {
+  const registry = new Registry();
+  const broker = await startBroker({
+    ...{ host: name.replace(/[[\]]/g, ''), port: 0, pipeline: memoryPipeline().pipeline },
+    ...{ registry, logger: createLogger('silent') },
+  });
+  onTestFinished(() => broker.close());
+  const { link, writer } = await startLink(`ws://${name}:${broker.port}/mqtt`);
+  expect(link.fault).toBeUndefined();
+  // More than the broker sends without acks.
+  const values = [...Array(3000).keys()];
+  for (const value of values) broker.publish('a/b', `${value}`, { qos: 1 });
+  await expect.poll(() => writer.readings.map(({ value }) => value)).toEqual(values);
+  await expect.poll(() => metric(registry, 'tidewell_mqtt_queued_bytes')).toBe(0);
+});
+
+test('a WebSocket that is turned away says why', async () => {
+  const server = createHttpServer((_, response) => response.writeHead(404).end());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  onTestFinished(() => void server.close());
+  const { link } = await startLink(`ws://127.0.0.1:${server.address().port}`);
+  expect(link.fault).toMatch(/404; check the WebSocket's port and path/);
 });
