@@ -15,17 +15,31 @@ const TIME_KEYS = ['ts', 'timestamp', 'time'];
 /** What devices put in a text where a number is missing. */
 const GAP_TEXT = /^\s*(?:|null|none|n\/?a|[+-]?(?:nan|inf|infinity))\s*$/i;
 
+/** A time, and what tells the place in the payload that gave it from any other. */
+interface Timing {
+  readonly time: ClaimedTime;
+  readonly place: Node | string;
+}
+
+/** A sensor's latest value in a moment, and how many it has had. */
+interface Latest {
+  readonly count: number;
+  readonly value: Value;
+  readonly timePlace: Timing['place'] | undefined;
+}
+
 /** The samples of one device and time. A sensor that comes again goes into the next of them. */
 interface Moment {
   readonly device: string;
   readonly time: ClaimedTime | undefined;
   readonly samples: Field[][];
-  readonly counts: Map<string, number>;
+  readonly latest: Map<string, Latest>;
 }
 
 /** Where the values under one match go, and how they are changed on the way. */
 interface Target {
   readonly moment: Moment;
+  readonly timePlace: Timing['place'] | undefined;
   readonly unit: string | undefined;
   readonly scale: Decimal | undefined;
   readonly offset: Decimal | undefined;
@@ -81,6 +95,7 @@ class Decoding {
   /** A record's sensors share a time, which is costly to read. */
   private lastTime: { text: string; zone: string | undefined; time: ClaimedTime } | undefined;
   private readings = 0;
+  private roots = 0;
   private readonly mapping: CompiledMapping;
   private readonly message: MappedMessage;
 
@@ -91,6 +106,7 @@ class Decoding {
 
   read(root: Node): void {
     const { rules } = this.mapping;
+    this.roots++;
     const found = rules.map((rule) => rule.value.each(root, (at) => this.take(rule, root, at)));
     if (found.includes(true)) return;
     const paths = rules.map(({ value }) => value.text).join(', ');
@@ -109,11 +125,12 @@ class Decoding {
     const scope = { topic: this.message.topic, root, keys };
     const device = rule.device.fill(scope);
     checkName('device name', device);
-    const time = this.time(rule, scope, record);
+    const timing = this.timing(rule, scope, record);
     const name = rule.name?.fill(scope);
     if (name !== undefined) checkName('sensor name', name);
     const target = {
-      moment: this.moment(device, time),
+      moment: this.moment(device, timing?.time),
+      timePlace: timing?.place,
       unit: rule.unit?.fillIfThere(scope) || undefined,
       scale: factor(rule.scale, scope),
       offset: factor(rule.offset, scope),
@@ -143,9 +160,17 @@ class Decoding {
     if (++this.readings > READINGS_MAX) {
       throw new UnreadableError(`the message would give more than ${READINGS_MAX} readings`);
     }
-    const { samples, counts } = target.moment;
-    const count = counts.get(sensor) ?? 0;
-    counts.set(sensor, count + 1);
+    const { moment, timePlace } = target;
+    const { samples, latest } = moment;
+    const before = latest.get(sensor);
+    if (timePlace !== undefined && before?.timePlace === timePlace && before.value !== value) {
+      throw new UnreadableError(
+        `${excerpt(sensor)} of ${excerpt(moment.device)} would get several values at one time, ` +
+          'and keep only the last: tell them apart by "name", "device" or "time"',
+      );
+    }
+    const count = before?.count ?? 0;
+    latest.set(sensor, { count: count + 1, value, timePlace });
     (samples[count] ??= []).push({ sensor, value, unit: target.unit });
   }
 
@@ -153,15 +178,18 @@ class Decoding {
     const key = `${time?.instant.ms} ${time?.instant.nanos} ${device}`;
     let moment = this.moments.get(key);
     if (moment === undefined) {
-      this.moments.set(key, (moment = { device, time, samples: [], counts: new Map() }));
+      this.moments.set(key, (moment = { device, time, samples: [], latest: new Map() }));
     }
     return moment;
   }
 
-  private time(rule: Rule, scope: Scope, record: Node): ClaimedTime | undefined {
+  private timing(rule: Rule, scope: Scope, record: Node): Timing | undefined {
     if (this.mapping.format === undefined) return undefined;
     if (rule.time) {
-      return this.readTime(rule.time.fill(scope), rule.time.paths[0]?.lastKey ?? 'time', scope);
+      const { paths, wildcards } = rule.time;
+      const time = this.readTime(rule.time.fill(scope), paths[0]?.lastKey ?? 'time', scope);
+      const way = paths.map(({ text }) => text).join();
+      return { time, place: `${this.roots} ${way} ${scope.keys.slice(0, wildcards).join()}` };
     }
     for (const object of [record, scope.root]) {
       if (!(object instanceof Map)) continue;
@@ -172,7 +200,7 @@ class Decoding {
         throw new UnreadableError(`unreadable time: "${key}" is an object or an array`);
       }
       leaf.spent = true;
-      return this.readTime(leaf.text, key, scope);
+      return { time: this.readTime(leaf.text, key, scope), place: leaf };
     }
     return undefined;
   }

@@ -202,6 +202,16 @@ describe('what cannot be read', () => {
     [{ zone: '$.z' }, '{"ts":"2026-01-01","z":"Mars","v":1}', '"Mars" is neither'],
     [{ sensors: [{ value: '$.v', scale: 2 }] }, '{"v":"ERR"}', 'cannot scale "ERR"'],
     [{ sensors: [{ value: '$.v', scale: 1e300 }] }, '{"v":1e300}', 'out of range'],
+    [
+      { sensors: [{ value: '$.r[*].v' }] },
+      '{"ts":1767225600,"r":[{"v":1},{"v":2}]}',
+      'several values',
+    ],
+    [
+      { time: '$.at', sensors: [...v, { value: '$.v', scale: 2 }] },
+      '{"at":1767225600,"v":1}',
+      'several values',
+    ],
     [{}, '{"v":1', 'broken JSON'],
     [{}, '['.repeat(33), 'nested more than 32'],
     [{}, JSON.stringify(Array(10_001).fill(1)), 'more than 10000'],
@@ -210,6 +220,14 @@ describe('what cannot be read', () => {
   ])('says why (%#)', (mapping, payload, reason) => {
     expect(() => read(mapping, payload)).toThrow(UnreadableError);
     expect(() => read(mapping, payload)).toThrow(reason);
+  });
+
+  test('a time that two records repeat is no fault', () => {
+    const r = [1, 2].map((v) => ({ ts: 1767225600, v }));
+    const sensors = [{ value: '$.r[*].v' }];
+    expect(read({ sensors }, { r })).toHaveLength(2);
+    expect(read({ sensors, time: '$.r[*].ts' }, { r })).toHaveLength(2);
+    expect(read({ time: '$.ts' }, r)).toHaveLength(2);
   });
 
   test('gaps and empty lists are no fault', () => {
