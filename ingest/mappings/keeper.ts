@@ -91,7 +91,8 @@ export class MappingKeeper implements Mappings {
   async replay(selection: DeadLetterSelection, signal: AbortSignal): Promise<ReplayReport> {
     const { store, pipeline } = this.options;
     await this.refresh();
-    return replayDeadLetters(store.deadLetterTable, pipeline, selection, signal);
+    const isMapped = (topic: string): boolean => this.set.find(topic) !== undefined;
+    return replayDeadLetters(store.deadLetterTable, { pipeline, isMapped }, selection, signal);
   }
 
   private async setFor(topic: string, choice: PreviewChoice): Promise<MappingSet> {

@@ -8,12 +8,21 @@ import { CHANGES_GATHERED_MAX, type DeadLetterKey } from '../../services/store/d
 import type { DeadLetterSelection, DeadLetterTable } from '../../services/store/dead-letters.ts';
 import { StoreUnavailableError, type StoredDeadLetter } from '../../services/store/store.ts';
 import { finishesWithin } from '../../services/waiting.ts';
+import { UnreadableError } from '../decode/sample.ts';
+import { parseLineBytes } from '../formats/line-protocol.ts';
 import type { Pipeline } from '../pipeline.ts';
 
 /** A round is one commit, and small enough to leave the queue to live messages. */
 const ROUND_LETTERS_MAX = 512;
 const ROUND_BYTES_MAX = 1024 * 1024;
 const ROUND_MS_MAX = 30_000;
+/** Begins the reason of a letter that came to the line-protocol routes, through every replay. */
+const LINE_REASON = 'a line of line protocol: ';
+
+export interface Reader {
+  readonly pipeline: Pipeline;
+  readonly isMapped: (topic: string) => boolean;
+}
 
 /** What is still to be written about the letters that have been tried. */
 interface Changes {
@@ -37,24 +46,43 @@ async function* inRounds(pages: AsyncIterable<StoredDeadLetter[]>) {
   yield round;
 }
 
-function replayOne(pipeline: Pipeline, letter: StoredDeadLetter): Promise<IngestOutcome> {
-  const { topic, payload, arrival, reason } = letter;
+function faultOfLine(line: Buffer): string | undefined {
+  try {
+    return void parseLineBytes(line);
+  } catch (error) {
+    if (error instanceof UnreadableError) return error.message;
+    throw error;
+  }
+}
+
+async function replayOne(
+  { pipeline, isMapped }: Reader,
+  { topic, payload, arrival, reason, sender }: StoredDeadLetter,
+): Promise<IngestOutcome> {
   // Only its start was kept, and its reason says how long it was.
-  if (payload.length > MESSAGE_BYTES_MAX) return Promise.resolve({ status: 'unreadable', reason });
-  return pipeline.replay(topic, payload, arrival, letter.sender);
+  if (payload.length > MESSAGE_BYTES_MAX) return { status: 'unreadable', reason };
+  if (!reason.startsWith(LINE_REASON)) return pipeline.replay(topic, payload, arrival, sender);
+  // The generic rules would store a broken line as text.
+  const fault = isMapped(topic) ? undefined : faultOfLine(payload);
+  if (fault !== undefined) return { status: 'unreadable', reason: LINE_REASON + fault };
+  const outcome = await pipeline.replay(topic, payload, arrival, sender);
+  return outcome.status === 'stored'
+    ? outcome
+    : { ...outcome, reason: LINE_REASON + outcome.reason };
 }
 
 /** Returns the letters for which the queue had no room. */
 async function replayRound(
-  pipeline: Pipeline,
+  reader: Reader,
   letters: readonly StoredDeadLetter[],
   report: ReplayReport,
   { done, reworded }: Changes,
 ): Promise<StoredDeadLetter[]> {
+  const { pipeline } = reader;
   const replaying = (async () => {
     const { commits } = pipeline;
     if (commits.full) await new Promise<void>((resume) => commits.waitForRoom(resume));
-    return Promise.all(letters.map((letter) => replayOne(pipeline, letter)));
+    return Promise.all(letters.map((letter) => replayOne(reader, letter)));
   })();
   if (!(await finishesWithin(ROUND_MS_MAX, replaying))) {
     throw new StoreUnavailableError(
@@ -82,7 +110,7 @@ async function replayRound(
 /** Stops between two rounds once `signal` aborts. */
 export async function replayDeadLetters(
   table: DeadLetterTable,
-  pipeline: Pipeline,
+  reader: Reader,
   selection: DeadLetterSelection,
   signal: AbortSignal,
 ): Promise<ReplayReport> {
@@ -94,7 +122,7 @@ export async function replayDeadLetters(
   };
   for await (let round of inRounds(table.present(selection))) {
     while (round.length > 0 && !signal.aborted) {
-      round = await replayRound(pipeline, round, report, changes);
+      round = await replayRound(reader, round, report, changes);
       // A round that writes nothing must not keep the event loop from what would make room.
       await new Promise(setImmediate);
     }

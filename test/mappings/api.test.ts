@@ -242,6 +242,19 @@ describe.each(API_TARGETS)('on $name', (target) => {
       expect(await letters({ topic: 'cut' })).toEqual([]);
     });
 
+    test('that are broken lines are not stored as text, unless a mapping says so', async () => {
+      await api.pipeline.submitLines(Buffer.from('cpu idle=1\ncpu idle\ncpu,host= \n'));
+      const stays = { stored: 0, ignored: 0, failed: 2 };
+      expect(await replay({ topic: 'write' })).toMatchObject(stays);
+      await send('PUT', 'mappings/lines', { topic: 'write', sensors: [{ value: '$.v' }] });
+      expect(await replay({ topic: 'write' })).toMatchObject(stays);
+      await send('DELETE', 'mappings/lines');
+      expect(await replay({ topic: 'write' })).toMatchObject(stays);
+      await send('PUT', 'mappings/lines', { topic: 'write' });
+      expect(await replay({ topic: 'write' })).toMatchObject({ stored: 2, failed: 0 });
+      await send('DELETE', 'mappings/lines');
+    });
+
     test('of which only the start was kept are never replayed', async () => {
       const { pipeline } = api;
       pipeline.noteArrival();
