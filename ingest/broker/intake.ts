@@ -105,7 +105,8 @@ export class Intake {
     if (qos === 0) return;
     const acks = sender.acks!;
     const type = qos === 1 ? PacketType.puback : PacketType.pubrec;
-    if (!queued || !pipeline.isStorable(topic)) {
+    // Only for a command and its like may the ack of a retained message go before the disk has it.
+    if (!(queued || retain) || !pipeline.isStorable(topic)) {
       return acks.addLoose(type, packetId, Reason.success, queued || retain);
     }
     if (receipt !== undefined) receipt.batch = this.saver.receiptsChanged(sender.session);

@@ -102,6 +102,18 @@ test('acks keep their order while the store keeps up, and loose ones pass it whe
   expect(ids(await client.take(2))).toEqual([1, 3]);
 });
 
+test('the ack of a retained message that is no command waits for the disk, reading or not', async () => {
+  const rig = await startRig(shared);
+  const client = await rig.raw();
+  client.send(publish('door', 'open', 1, { retain: true }));
+  await client.next();
+  rig.stall();
+  client.send(publish('door', '', 2, { retain: true }), publish(COMMAND, 'ON', 3));
+  expect(ids([await client.next(), ...(await client.sync())])).toEqual([3]);
+  rig.release();
+  expect(await client.next()).toMatchObject({ cmd: 'puback', messageId: 2 });
+});
+
 test('with the queue full, a short visit and its will are stored, in order', async () => {
   const rig = await startRig(shared);
   rig.fill();
