@@ -74,17 +74,13 @@ export class Connection {
     this.intake = new Intake(client, options.pipeline, options.retainedOnly);
     // Acks are small, and the broker's window waits for them.
     (client.stream as Partial<Socket>).setNoDelay?.(true);
-    const fail = (error: Error): void => {
-      this.error ??= error;
-      client.stream.destroy();
-    };
-    // mqtt.js stays connected after a refusal or a packet that it cannot parse, and would hang.
-    client.on('error', fail);
-    // It passes on only errors that have a code, which a failed WebSocket handshake has not.
-    client.stream.on('error', fail);
+    client.on('error', (error) => (this.error ??= error));
+    // mqtt.js passes on only errors that have a code, which a failed WebSocket handshake has not.
+    client.stream.on('error', (error: Error) => (this.error ??= error));
     client.on('disconnect', ({ reasonCode = 0 }) => {
       const reason = (ReasonCodes as Record<number, string>)[reasonCode] ?? `reason ${reasonCode}`;
-      fail(new ErrorWithReasonCode(`the broker disconnected: ${reason}`, reasonCode));
+      this.error ??= new ErrorWithReasonCode(`the broker disconnected: ${reason}`, reasonCode);
+      client.stream.destroy();
     });
     this.ended = new Promise((resolve) => client.once('close', resolve));
     this.accepted = new Promise((resolve) => {

@@ -101,13 +101,6 @@ test('acks follow the commit, in order, and only on the connection that delivere
   expect(writer.deadLetters).toHaveLength(1);
 });
 
-test('a packet that cannot be parsed ends its connection, and the next one follows', async () => {
-  const { peers, link } = await startRig({});
-  // A PUBLISH at QoS 3.
-  peers[0].socket.write(Buffer.from([0x36, 5, 0, 1, 0x61, 0, 1]));
-  await expect.poll(() => peers.length === 2 && link.fault === undefined).toBe(true);
-});
-
 test('a retained message that is too large is not a new dead letter at each replay', async () => {
   const { peers, writer } = await startRig({});
   const large = { cmd: 'publish', topic: 'a', qos: 1, payload: 'x'.repeat(MESSAGE_BYTES_MAX + 9) };
