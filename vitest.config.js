@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os';
 import { defineConfig } from 'vitest/config';
 
 // Suites start real servers, and may share two cores with a compiler.
@@ -10,6 +11,8 @@ const patience = {
 export default defineConfig({
   test: {
     globalSetup: 'test/support/folders.ts',
+    // Most suites wait for servers and disks much of the time, so even two cores can run three.
+    maxWorkers: Math.max(3, availableParallelism() - 1),
     projects: [
       {
         // Needs only the clone, built: what `npm test` runs.

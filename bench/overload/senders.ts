@@ -57,7 +57,11 @@ export class Crowd {
 
   close(): void {
     this.#isClosed = true;
-    for (const socket of this.sockets) socket.destroy();
+    // A reset takes back what the kernel still holds, which would take minutes to store.
+    for (const socket of this.sockets) {
+      if (socket.connecting) socket.destroy();
+      else socket.resetAndDestroy();
+    }
   }
 }
 
