@@ -54,6 +54,12 @@ async function useEveryRoute({ httpUrl }: Tidewell): Promise<void> {
   const range = 'from=now-9d&to=now-8d';
   const deleted = await fetch(`${httpUrl}/api/v1/readings?${OVEN}&${range}`, { method: 'DELETE' });
   expect(deleted.status).toBe(204);
+  const file = { method: 'POST', body: `time,flow\n${new Date().toISOString()},1.5\n` };
+  expect((await fetch(`${httpUrl}/api/v1/imports/preview?device=pump`, file)).status).toBe(200);
+  const { id } = await (await fetch(`${httpUrl}/api/v1/imports?device=pump`, file)).json();
+  await expect.poll(async () => JSON.parse(await get(`/api/v1/imports/${id}`)).state).toBe('done');
+  expect(await get('/api/v1/export')).toContain('pump');
+  for (const path of ['', '/preview', '/{id}']) used.add(`/api/v1/imports${path}`);
   for (const path of await useMappingRoutes(httpUrl)) used.add(path);
   for (const path of ['/write', '/api/v2/write']) {
     expect((await fetch(httpUrl + path, { method: 'POST', body: 'm,a=b v=1' })).status).toBe(204);

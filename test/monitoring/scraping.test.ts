@@ -64,7 +64,8 @@ test('a metrics port that is taken is named, with its setting', async () => {
 test('the manual lists every metric', async () => {
   const text = await scrapeText((await startForTest()).httpUrl);
   const names = [...text.matchAll(/^# TYPE tidewell_(\w+)/gm)].map(([, name]) => name);
-  const manual = readFileSync(join(PROJECT_DIR, 'docs/monitoring.md'), 'utf8');
+  const page = (name: string) => readFileSync(join(PROJECT_DIR, 'docs', name), 'utf8');
+  const manual = page('monitoring.md') + page('broker.md');
   expect(names).toContain('engine_requests_total');
   expect(names.filter((name) => !manual.includes(`\`${name}\``))).toEqual([]);
 });
