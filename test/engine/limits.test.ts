@@ -219,7 +219,9 @@ test.each(PAST_A_LIMIT)(
   'past the limit, %s: refused with the cause',
   async (_, send, words, code) => {
     const reply = await send();
-    expect({ code: reply.code, message: reply.message }).toMatchObject(refusal(code ?? INVALID, words));
+    expect({ code: reply.code, message: reply.message }).toMatchObject(
+      refusal(code ?? INVALID, words),
+    );
   },
 );
 
