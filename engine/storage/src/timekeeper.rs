@@ -153,6 +153,7 @@ impl Timekeeper {
 
     /// Whether the retention's hand has gone back since this was last asked, and should be stored.
     pub(crate) fn has_gone_back(&self) -> bool {
+        self.read();
         self.has_gone_back.swap(false, Ordering::Relaxed)
     }
 

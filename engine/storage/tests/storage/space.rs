@@ -176,9 +176,9 @@ fn tables_without_windows_are_never_dropped_for_the_limit() {
 #[test]
 fn the_reserve_has_room_to_rewrite_the_largest_file() {
     let rig = rig(None);
-    leave_room(&rig, ROOM_BYTES);
     (0..150).for_each(|hour| write_hour(&rig, 0, 0, -100_000 - hour).unwrap());
     rig.storage.compact().unwrap();
+    leave_room(&rig, ROOM_BYTES);
     let (largest, hours) = (*rig.disk.sizes().values().max().unwrap(), fill(&rig, 0));
     let (before, mut mutation) = (rig.storage.stats().sstable_bytes, Mutation::default());
     let slice = between(i64::MIN..START_MS - 100_100 * HOUR_MS);

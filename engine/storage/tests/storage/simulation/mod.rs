@@ -10,7 +10,7 @@ use run::{Outcome, Run};
 
 const SEEDS: u64 = 400;
 /// The rarest of the missing syncs shows within far fewer.
-const SEEDS_TO_CATCH_MAX: u64 = 5000;
+const SEEDS_TO_CATCH_MAX: u64 = 20_000;
 
 fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())

@@ -249,8 +249,9 @@ impl Run {
 
     pub fn finish(mut self) -> Checked<Outcome> {
         for _ in 0..LIVES {
-            while self.generator.random.u8(..3) == 0 {
-                let faults = self.random_faults(60);
+            // What a kill left half done is at most risk in the first calls of the next start.
+            while self.disk.is_dead() || self.generator.random.u8(..3) == 0 {
+                let faults = self.random_faults(if self.disk.is_dead() { 10 } else { 60 });
                 self.set_faults(faults);
                 let opened = self.open()?;
                 self.count("recoveries that failed or were cut off", opened.is_err());
