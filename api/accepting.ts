@@ -8,12 +8,11 @@
  */
 import { spawn, type ChildProcess, type SendHandle } from 'node:child_process';
 import type { FastifyInstance } from 'fastify';
+import { LISTEN_BACKLOG } from '../services/ingestion.ts';
 
 export const EXTRA_HANDLES = 63;
 /** For how long every turn must have found a connection waiting. */
 const BACKED_UP_MS = 250;
-/** The kernel may cap this. */
-const LISTEN_BACKLOG = 4096;
 const ECHO = `process.once('message', (count, handle) => {
   for (let left = count; left > 0; left--) process.send(left, handle);
   process.on('disconnect', () => process.exit());

@@ -6,6 +6,7 @@
 import type { FastifyInstance, FastifyReply } from 'fastify';
 import { cutOff } from './downloads.ts';
 import { Lane, type Occupant, type Patience } from './lane.ts';
+import { createPacer } from './pacing.ts';
 import { Problem } from './problem.ts';
 
 const KIB = 1024;
@@ -108,6 +109,7 @@ export function limitRequests(app: FastifyInstance, patience = PATIENCE): void {
   const smallBodies = new Lane(BODIES_BYTES_MAX, patience);
   const largeBodies = new Lane(BODIES_BYTES_MAX, patience);
   const sweeps = new Lane(SWEEPS_MAX * SWEEP_BYTES, patience);
+  const pace = createPacer();
   const exchanges = new WeakMap<FastifyReply, Exchange>();
 
   function laneOf({ request }: FastifyReply): [Lane, number] {
@@ -123,7 +125,7 @@ export function limitRequests(app: FastifyInstance, patience = PATIENCE): void {
     if (request.raw.socket.destroyed) return void reply.hijack();
     if (ALWAYS_OPEN.has(request.routeOptions.url)) return done();
     const [lane, bytes] = laneOf(reply);
-    const exchange = new Exchange(reply, lane, bytes, done);
+    const exchange = new Exchange(reply, lane, bytes, (problem) => pace(() => done(problem)));
     exchanges.set(reply, exchange);
     lane.enter(exchange);
   });

@@ -56,3 +56,6 @@ export interface Ingestion {
 
 /** The largest message, by any way in. */
 export const MESSAGE_BYTES_MAX = 1024 * 1024;
+
+/** Of every way in: a whole fleet reconnects at once after a restart. The kernel may cap it. */
+export const LISTEN_BACKLOG = 4096;

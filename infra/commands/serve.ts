@@ -11,6 +11,7 @@ import { MappingKeeper } from '../../ingest/mappings/keeper.ts';
 import { forwardUpgrades } from '../../api/mqtt-upgrade.ts';
 import type { Broker } from '../../ingest/broker/broker.ts';
 import { createPipeline, type Pipeline } from '../../ingest/pipeline.ts';
+import { LISTEN_BACKLOG } from '../../services/ingestion.ts';
 import { createLogger, type Logger } from '../../services/log.ts';
 import { WORKER_MAX, type Settings } from '../../services/settings.ts';
 import type { Store } from '../../services/store/store.ts';
@@ -62,7 +63,8 @@ const DOORS = {
       outsideFaults: subscriber && (() => subscriber.faults),
       version: VERSION,
     });
-    await listening(listener, app.listen({ host: listener.host, port: listener.port }));
+    const address = { host: listener.host, port: listener.port, backlog: LISTEN_BACKLOG };
+    await listening(listener, app.listen(address));
     const { port } = app.server.address() as AddressInfo;
     return {
       listener: { ...listener, port },

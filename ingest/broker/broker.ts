@@ -2,7 +2,7 @@
 import { once } from 'node:events';
 import { createServer, type AddressInfo, type Server, type Socket } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
-import { MESSAGE_BYTES_MAX } from '../../services/ingestion.ts';
+import { LISTEN_BACKLOG, MESSAGE_BYTES_MAX } from '../../services/ingestion.ts';
 import { excerpt } from '../decode/sample.ts';
 import { LAST_ACKS_WAIT_MS } from './connection.ts';
 import { Connections } from './connections.ts';
@@ -18,8 +18,6 @@ const TICK_MS = 500;
 /** How often `$SYS` is brought up to date, and expired retained messages are removed. */
 const TICKS_PER_ROUND = 20;
 const STOP_POLL_MS = 5;
-/** A whole fleet reconnects at once after a restart. The kernel may cap this. */
-const LISTEN_BACKLOG = 4096;
 const TOPIC_BYTES_MAX = 65_535;
 
 export interface BrokerOptions extends HubOptions {
