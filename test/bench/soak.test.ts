@@ -4,7 +4,7 @@ import { soakFaults } from '../../bench/soak/report.ts';
 const MIB = 1024 ** 2;
 
 /** A run that warms up over its first quarter and then saws up and down. */
-function faultsOf(change = (_at: number) => ({})) {
+function faultsOf(change = () => ({})) {
   const samples = Array.from({ length: 180 }, (_, at) => ({
     seconds: 10 * at,
     nodeBytes: (60 + Math.min(at, 45) + 3 * (at % 7)) * MIB,
