@@ -1,38 +1,48 @@
 /** Starts the job runner and its handlers. */
 import { join } from 'node:path';
+import type { Registry } from 'prom-client';
 import { Importer } from '../ingest/files/importer.ts';
 import { Spool } from '../ingest/files/spool.ts';
 import type { Pipeline } from '../ingest/pipeline.ts';
 import type { Imports } from '../services/imports.ts';
+import type { JobHandler, JobQueue } from '../services/jobs/job.ts';
 import { LocalRunner } from '../services/jobs/local-runner.ts';
 import type { Logger } from '../services/log.ts';
 import type { Settings } from '../services/settings.ts';
 import type { Store } from '../services/store/store.ts';
 
 interface Parts {
-  readonly settings: Pick<Settings, 'dataDir' | 'timezone'>;
+  readonly settings: Settings;
   readonly store: Store;
   readonly pipeline: Pipeline;
+  readonly registry: Registry;
   readonly logger: Logger;
 }
 
 export interface Jobs {
+  readonly queue: JobQueue;
   readonly imports: Imports;
   /** Interrupts the running jobs, which go on after the next start. */
   close(): Promise<void>;
 }
 
-export function startJobs({ settings, store, pipeline, logger }: Parts): Jobs {
-  const runner = new LocalRunner(store.jobs, logger);
+export function startJobs(parts: Parts): Jobs {
+  const { settings, store, pipeline, logger } = parts;
+  const queue = new LocalRunner(store.jobs, logger);
   const spool = new Spool(join(settings.dataDir, 'imports'));
   const context = { bulk: pipeline.bulk, spool, timezone: settings.timezone };
-  const importer = new Importer(context, runner, logger);
-  runner.start(importer);
+  const importer = new Importer(context, queue, logger);
+  const handlers: JobHandler[] = [
+    // One line for each kind of job.
+    importer,
+  ];
+  for (const handler of handlers) queue.start(handler);
   return {
+    queue,
     imports: importer,
     close() {
       importer.close();
-      return runner.close();
+      return queue.close();
     },
   };
 }

@@ -16,6 +16,7 @@ import { createLogger, type Logger } from '../../services/log.ts';
 import { WORKER_MAX, type Settings } from '../../services/settings.ts';
 import type { Store } from '../../services/store/store.ts';
 import { superviseEngine } from '../engine/supervisor.ts';
+import { startJobs, type Jobs } from '../jobs.ts';
 import { openSubscriber, workerOf, type Subscriber } from '../outside.ts';
 import { VERSION } from '../package.ts';
 import { checkPorts, engineListenersOf, listenersOf, listening, type Listener } from '../ports.ts';
@@ -35,6 +36,7 @@ interface Core {
   readonly store: Store;
   readonly pipeline: Pipeline;
   readonly mappings: MappingKeeper;
+  readonly jobs: Jobs;
   readonly subscriber: Subscriber | undefined;
   readonly registry: Registry;
   readonly logger: Logger;
@@ -56,9 +58,8 @@ const DOORS = {
     const { settings, store, pipeline: ingestion, mappings, subscriber, registry, logger } = core;
     const { buildApp } = await import('../../api/app.ts');
     const { timezone } = settings;
-    const jobs = (await import('../jobs.ts')).startJobs(core);
     const app = buildApp({
-      imports: jobs.imports,
+      imports: core.jobs.imports,
       ...{ store, ingestion, mappings, registry, logger, timezone, operationsOnly },
       outsideFaults: subscriber && (() => subscriber.faults),
       version: VERSION,
@@ -69,7 +70,7 @@ const DOORS = {
     return {
       listener: { ...listener, port },
       server: app.server,
-      close: async () => void (await Promise.all([app.close(), jobs.close()])),
+      close: () => app.close(),
     };
   },
 
@@ -109,7 +110,9 @@ async function openCore(
     settings.worker ?? role.worker ?? (await workerOf(subscriber)) ?? randomInt(WORKER_MAX) + 1;
   const pipeline = createPipeline({ writer, timezone, worker, registry, logger });
   const mappings = await MappingKeeper.open({ store, pipeline, timezone, logger });
+  const jobs = startJobs({ settings, store, pipeline, registry, logger });
   return {
+    jobs,
     settings,
     store,
     pipeline,
@@ -123,7 +126,11 @@ async function openCore(
 
 async function drain(core: Core, doors: readonly Door[]): Promise<void> {
   const { pipeline, mappings, subscriber, store, logger } = core;
-  const closed = Promise.all([...doors.map((door) => door.close()), subscriber?.close()]);
+  const closed = Promise.all([
+    ...doors.map((door) => door.close()),
+    subscriber?.close(),
+    core.jobs.close(),
+  ]);
   mappings.close();
   if (
     !(await finishesWithin(

@@ -99,7 +99,7 @@ export async function attemptJob(
     await journal.record(await outcomeOf(handler, journal, context));
   }
   if (journal.job.state === 'queued') return journal.job;
-  await handler.release(journal.job).catch((err: unknown) => {
+  await handler.release?.(journal.job).catch((err: unknown) => {
     context.logger.warn({ err }, `what job ${job.id} held was not freed`);
   });
   return journal.job;

@@ -43,17 +43,29 @@ export interface Attempt<Progress> {
 export interface JobHandler<Input = unknown, Progress = unknown> {
   readonly kind: string;
   readonly attemptsMax: number;
+  /** How many may run at once, in all processes together. By default one. */
+  readonly concurrency?: number;
+  /** How long the record of a finished job is kept. By default 30 days. */
+  readonly keptMs?: number;
   /** Resolves with the result. Any error but a `HopelessError` leads to another attempt. */
   run(job: Job<Input, Progress>, attempt: Attempt<Progress>): Promise<Progress>;
-  /** Whether this process should take up an unfinished job that it finds in the database. */
-  claim(job: Job<Input, Progress>): Promise<boolean>;
+  /** The wait after the failed attempt of this number, counted from 1. */
+  retryDelayMs?(attempt: number): number;
+  /** Work that recurs. Asked at the start and every few seconds, while no such job is unfinished. */
+  due?(): Promise<{ id: string; input: Input } | undefined>;
+  /** One line for people. The input itself is never shown, since it may hold secrets. */
+  describe?(job: Job<Input, Progress>): string;
+  /** How much of the work is done, from 0 to 1. */
+  fraction?(progress: Progress): number;
+  /** For jobs that need more than the store: whether this process has what this one needs. */
+  claim?(job: Job<Input, Progress>): Promise<boolean>;
   /** Frees what the job held, once it is recorded as done or failed. */
-  release(job: Job<Input, Progress>): Promise<void>;
+  release?(job: Job<Input, Progress>): Promise<void>;
 }
 
 /** How work is handed to a runner. */
 export interface JobQueue {
-  /** Resolves once the job is on disk. */
+  /** Resolves once the job is on disk. An id that is on record, in any state, changes nothing. */
   add(kind: string, id: string, input: unknown): Promise<void>;
   find(kind: string, id: string): Promise<Job | undefined>;
 }

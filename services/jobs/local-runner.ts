@@ -7,7 +7,7 @@ import { isFinished, type Job, type JobHandler, type JobQueue, type JobRecords }
 const RETRY_DELAY_MS_MIN = 250;
 const RETRY_DELAY_MS_MAX = 30_000;
 /** How often to look for jobs that another process has left behind. */
-const RECOVERY_INTERVAL_MS = 30_000;
+const RECOVERY_INTERVAL_MS = 3000;
 const FINISHED_KEPT_MS = 30 * 86_400_000;
 
 interface Lane {
@@ -39,6 +39,7 @@ export class LocalRunner implements JobQueue {
   async add(kind: string, id: string, input: unknown): Promise<void> {
     const lane = this.#lanes.get(kind);
     if (!lane) throw new Error(`no handler runs jobs of kind ${kind}`);
+    if (await this.find(kind, id)) return;
     const createdMs = Date.now();
     const job: Job = {
       kind,
@@ -83,7 +84,7 @@ export class LocalRunner implements JobQueue {
       job = await attemptJob(handler, job, context);
       if (isFinished(job)) return;
       const delayMs = Math.min(RETRY_DELAY_MS_MAX, RETRY_DELAY_MS_MIN * 2 ** (job.attempts - 1));
-      await sleep(delayMs, undefined, { signal });
+      await sleep(handler.retryDelayMs?.(job.attempts) ?? delayMs, undefined, { signal });
     }
   }
 
@@ -103,13 +104,15 @@ export class LocalRunner implements JobQueue {
     for await (const page of this.#records.all(handler.kind)) {
       for (const job of page) {
         if (!isFinished(job)) unfinished.push(job);
-        else if (job.updatedMs < Date.now() - FINISHED_KEPT_MS) {
+        else if (job.updatedMs < Date.now() - (handler.keptMs ?? FINISHED_KEPT_MS)) {
           await this.#records.remove(job.kind, job.id);
         }
       }
     }
+    const due = unfinished.length === 0 ? await handler.due?.() : undefined;
+    if (due) await this.add(handler.kind, due.id, due.input);
     for (const listed of unfinished.sort((a, b) => a.createdMs - b.createdMs)) {
-      if (jobs.has(listed.id) || !(await handler.claim(listed)) || jobs.has(listed.id)) continue;
+      if (jobs.has(listed.id) || (await handler.claim?.(listed)) === false) continue;
       // It may have finished since it was listed.
       const job = await this.#records.find(listed.kind, listed.id);
       if (job && !isFinished(job)) this.#enqueue(lane, job);

@@ -17,7 +17,7 @@ export async function startApi(store: Store, timezone?: string) {
   const pipeline = createPipeline({ ...shared, writer: await store.openWriter() });
   const mappings = await MappingKeeper.open({ ...shared, store, pipeline });
   const settings = { dataDir: tempFolder(), timezone };
-  const { imports, close } = startJobs({ ...shared, settings, store, pipeline });
+  const { queue, imports, close } = startJobs({ ...shared, settings, store, pipeline });
   const app = buildApp({
     imports,
     ...shared,
@@ -35,6 +35,7 @@ export async function startApi(store: Store, timezone?: string) {
     app,
     store,
     pipeline,
+    jobs: queue,
     dataDir: settings.dataDir,
     get,
     post: (topic, payload, headers = {}) =>
