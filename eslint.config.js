@@ -14,4 +14,9 @@ export default defineConfig(
     languageOptions: { parserOptions: { projectService: true } },
     rules: { '@typescript-eslint/explicit-module-boundary-types': 'error' },
   },
+  {
+    files: ['dashboards/src/**/*.{ts,tsx}'],
+    extends: [typescript.configs.recommendedTypeChecked],
+    languageOptions: { globals: globals.browser, parserOptions: { projectService: true } },
+  },
 );

@@ -25,7 +25,21 @@ export default defineConfig({
       },
       {
         // Needs outside programs, data or servers: see .ci/run.
-        test: { name: 'system', include: ['test/system/**/*.test.ts'], ...patience },
+        test: {
+          name: 'system',
+          include: ['test/system/**/*.test.ts'],
+          exclude: ['test/system/browser/**'],
+          ...patience,
+        },
+      },
+      {
+        // Needs Chromium.
+        test: {
+          name: 'browser',
+          include: ['test/system/browser/**/*.test.ts'],
+          globalSetup: 'test/system/browser/chromium.ts',
+          ...patience,
+        },
       },
     ],
   },

@@ -12,6 +12,7 @@ import { requireOutsideBrokers } from './outside-readiness.ts';
 import { refuseRepeats, validationProblem } from './parameters.ts';
 import { Problem, ProblemSchema, quoted, sendProblem } from './problem.ts';
 import { measureRequests } from './request-metrics.ts';
+import { dashboards } from './routes/dashboards.ts';
 import { deadLetters } from './routes/dead-letters.ts';
 import { deleteReadings } from './routes/delete-readings.ts';
 import { devices } from './routes/devices.ts';
@@ -25,12 +26,16 @@ import { mappings } from './routes/mappings.ts';
 import { operations } from './routes/operations.ts';
 import { readings } from './routes/readings.ts';
 import { sensors } from './routes/sensors.ts';
+import { system } from './routes/system.ts';
+import { webApp } from './routes/web-app.ts';
 import { isLongUpload } from './uploads.ts';
 import { writing } from './write-guard.ts';
 
 export interface AppOptions extends ApiContext {
   readonly logger: Logger;
   readonly version: string;
+  /** The folder that holds the built web app. */
+  readonly webDir: string;
   /** For a lone `tidewell ingest`: metrics and health checks, and none of the resources. */
   readonly operationsOnly?: boolean;
   /** What keeps messages from coming from outside brokers, if there are any. */
@@ -49,6 +54,8 @@ const RESOURCES = [
   mappings,
   imports,
   exportReadings,
+  dashboards,
+  system,
 ];
 const METHODS = ['GET', 'POST', 'PUT', 'DELETE'] as const;
 /** For a client to send its whole request. A download may take as long as it likes. */
@@ -66,7 +73,7 @@ function unknownRoute(request: FastifyRequest, reply: FastifyReply): Problem {
 }
 
 export function buildApp(options: AppOptions): FastifyInstance {
-  const { logger, version, operationsOnly, outsideFaults, ...context } = options;
+  const { logger, version, webDir, operationsOnly, outsideFaults, ...context } = options;
   const loggerInstance: FastifyBaseLogger = logger;
   const app = Fastify({
     loggerInstance,
@@ -103,8 +110,8 @@ export function buildApp(options: AppOptions): FastifyInstance {
       void app.register(resource, { ...context, prefix: '/api/v1' });
     void app.register(writing(lineProtocol), context);
     void app.register(influxHandshake, context);
+    void app.register(webApp, { webDir });
   }
   void app.register(operations, context);
-  app.get('/', { schema: { hide: true } }, (_request, reply) => reply.redirect('/docs'));
   return app;
 }

@@ -5,6 +5,7 @@ import type { Imports } from '../services/imports.ts';
 import type { Ingestion } from '../services/ingestion.ts';
 import type { Mappings } from '../services/mappings.ts';
 import type { Store } from '../services/store/store.ts';
+import type { SystemMonitor } from '../services/system/monitor.ts';
 
 export interface ApiContext {
   readonly store: Store;
@@ -12,6 +13,7 @@ export interface ApiContext {
   readonly mappings: Mappings;
   readonly imports: Imports;
   readonly registry: Registry;
+  readonly monitor: SystemMonitor;
   /** The IANA zone of times that carry none; UTC if unset. */
   readonly timezone?: string | undefined;
 }

@@ -6,6 +6,7 @@
 import { randomInt } from 'node:crypto';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { join } from 'node:path';
 import { Registry } from 'prom-client';
 import { MappingKeeper } from '../../ingest/mappings/keeper.ts';
 import { forwardUpgrades } from '../../api/mqtt-upgrade.ts';
@@ -15,11 +16,19 @@ import { LISTEN_BACKLOG } from '../../services/ingestion.ts';
 import { createLogger, type Logger } from '../../services/log.ts';
 import { WORKER_MAX, type Settings } from '../../services/settings.ts';
 import type { Store } from '../../services/store/store.ts';
+import { SystemMonitor } from '../../services/system/monitor.ts';
 import { superviseEngine } from '../engine/supervisor.ts';
 import { startJobs, type Jobs } from '../jobs.ts';
 import { openSubscriber, workerOf, type Subscriber } from '../outside.ts';
-import { VERSION } from '../package.ts';
-import { checkPorts, engineListenersOf, listenersOf, listening, type Listener } from '../ports.ts';
+import { PACKAGE_DIR, VERSION } from '../package.ts';
+import {
+  checkPorts,
+  engineListenersOf,
+  isLoopback,
+  listenersOf,
+  listening,
+  type Listener,
+} from '../ports.ts';
 import { announceReady } from '../ready.ts';
 import { connectStore } from '../store.ts';
 import { startUpkeep } from '../upkeep.ts';
@@ -36,6 +45,7 @@ interface Core {
   readonly store: Store;
   readonly pipeline: Pipeline;
   readonly mappings: MappingKeeper;
+  readonly monitor: SystemMonitor;
   readonly jobs: Jobs;
   readonly subscriber: Subscriber | undefined;
   readonly registry: Registry;
@@ -62,7 +72,9 @@ const DOORS = {
       imports: core.jobs.imports,
       ...{ store, ingestion, mappings, registry, logger, timezone, operationsOnly },
       outsideFaults: subscriber && (() => subscriber.faults),
+      monitor: core.monitor,
       version: VERSION,
+      webDir: join(PACKAGE_DIR, 'dist/web'),
     });
     const address = { host: listener.host, port: listener.port, backlog: LISTEN_BACKLOG };
     await listening(listener, app.listen(address));
@@ -76,6 +88,11 @@ const DOORS = {
 
   async mqtt(listener: Listener, core: Core): Promise<Door> {
     const broker = await (await import('../broker.ts')).openBroker(listener, core);
+    core.monitor.broker = {
+      host: listener.host,
+      port: broker.port,
+      loopback: isLoopback(listener.host),
+    };
     return { listener: { ...listener, port: broker.port }, broker, close: () => broker.close() };
   },
 };
@@ -110,6 +127,10 @@ async function openCore(
     settings.worker ?? role.worker ?? (await workerOf(subscriber)) ?? randomInt(WORKER_MAX) + 1;
   const pipeline = createPipeline({ writer, timezone, worker, registry, logger });
   const mappings = await MappingKeeper.open({ store, pipeline, timezone, logger });
+  const monitor = new SystemMonitor({
+    ...{ settings, store, registry, logger, version: VERSION, ingests: role.subscribes },
+    outsideFaults: subscriber && (() => subscriber.faults),
+  });
   const jobs = startJobs({ settings, store, pipeline, registry, logger });
   return {
     jobs,
@@ -117,6 +138,7 @@ async function openCore(
     store,
     pipeline,
     mappings,
+    monitor,
     subscriber,
     registry,
     logger,
@@ -132,6 +154,7 @@ async function drain(core: Core, doors: readonly Door[]): Promise<void> {
     core.jobs.close(),
   ]);
   mappings.close();
+  core.monitor.close();
   if (
     !(await finishesWithin(
       DRAIN_MS_MAX,

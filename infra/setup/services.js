@@ -1,8 +1,9 @@
-/** Brings the Node side up to date: the installed packages, and the compiled code in dist/. */
+/** Brings the Node side up to date: the installed packages, and the code and web app in dist/. */
 import { existsSync, rmSync, writeFileSync } from 'node:fs';
 import { withLock } from './lock.js';
 import { announce, fingerprint, projectPath, readText } from './project.js';
 import { runPackageTool, runTool } from './tool.js';
+import { buildWeb, isWebStale } from './web.js';
 
 /** @typedef {Record<string, {version?: string, dev?: boolean, optional?: boolean, devOptional?: boolean}>} Packages */
 
@@ -44,13 +45,17 @@ function isInstalled(withTools) {
   );
 }
 
+/** @returns {string[]} */
+const sourceFolders = () => readJson('tsconfig.json').include;
+
 function sourcesFingerprint() {
-  const folders = readJson('tsconfig.json').include;
-  return fingerprint([...folders, 'tsconfig.json', 'package-lock.json']);
+  return fingerprint([...sourceFolders(), 'tsconfig.json', 'package-lock.json']);
 }
 
+const outputFingerprint = () => fingerprint(sourceFolders().map((folder) => `dist/${folder}`));
+
 /** @param {string} sources */
-const stampFor = (sources) => `${sources} ${fingerprint(['dist'])}\n`;
+const stampFor = (sources) => `${sources} ${outputFingerprint()}\n`;
 
 const isCompiled = () => readText(STAMP) === stampFor(sourcesFingerprint());
 
@@ -79,16 +84,21 @@ async function compile(signal) {
 /**
  * Writes nothing when all is current, so a built clone may be read-only.
  * @param {AbortSignal} signal
- * @param {{tools?: boolean, compiled?: boolean}} needs
+ * @param {{tools?: boolean, compiled?: boolean, web?: boolean}} needs
  */
-export async function prepareServices(signal, { tools = false, compiled = true } = {}) {
+export async function prepareServices(
+  signal,
+  { tools = false, compiled = true, web = false } = {},
+) {
   checkNodeVersion();
   const mustCompile = () => compiled && !isCompiled();
-  if (isInstalled(tools) && !mustCompile()) return;
+  const mustBundle = () => web && isWebStale();
+  if (isInstalled(tools) && !mustCompile() && !mustBundle()) return;
   await withLock('services', signal, async () => {
     // Whoever held the lock may have done the work.
-    const stale = mustCompile();
-    if (!isInstalled(tools || stale)) await install(signal);
+    const [stale, staleWeb] = [mustCompile(), mustBundle()];
+    if (!isInstalled(tools || stale || staleWeb)) await install(signal);
     if (stale) await compile(signal);
+    if (staleWeb) await buildWeb(signal);
   });
 }

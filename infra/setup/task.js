@@ -22,18 +22,19 @@ async function runSteps(steps) {
 
 /** @type {Task} */
 async function build(_args, signal) {
-  await prepareServices(signal, { tools: true });
+  await prepareServices(signal, { tools: true, web: true });
   await prepareEngine(signal);
 }
 
 /**
- * @param {string} project
+ * @param {string[]} projects
  * @param {string[]} args
  * @param {AbortSignal} signal
  */
-function runVitest(project, args, signal) {
+function runVitest(projects, args, signal) {
   const env = { ...process.env, NODE_ENV: 'test' };
-  return runPackageTool('vitest', ['run', '--project', project, ...args], { signal, env });
+  const chosen = projects.flatMap((project) => ['--project', project]);
+  return runPackageTool('vitest', ['run', ...chosen, ...args], { signal, env });
 }
 
 /** @type {Record<string, Task>} */
@@ -46,13 +47,13 @@ const TASKS = {
     const cargoTest = () => runCargo(['test', '--workspace', '--locked'], { signal });
     await runSteps({
       ...(args.length === 0 && { 'cargo test': cargoTest }),
-      vitest: () => runVitest('local', args, signal),
+      vitest: () => runVitest(['local'], args, signal),
     });
   },
 
   async 'test:system'(args, signal) {
     await build([], signal);
-    await runSteps({ vitest: () => runVitest('system', args, signal) });
+    await runSteps({ vitest: () => runVitest(['system', 'browser'], args, signal) });
   },
 
   async lint(_args, signal) {
@@ -62,6 +63,8 @@ const TASKS = {
       ESLint: () => runPackageTool('eslint', ['--max-warnings', '0', '.'], { signal }),
       Prettier: () => runPackageTool('prettier', ['--check', '.'], { signal }),
       tsc: () => runPackageTool('tsc', ['--noEmit'], { signal }),
+      'tsc of the web app': () =>
+        runPackageTool('tsc', ['--noEmit', '-p', 'dashboards'], { signal }),
       rustfmt: () => runCargo(['fmt', '--all', '--check'], { signal }),
       Clippy: () => runCargo(clippy, { signal }),
     });

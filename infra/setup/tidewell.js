@@ -12,7 +12,7 @@ import { prepareServices } from './services.js';
 const args = process.argv.slice(2);
 
 await runToExit(async (stop) => {
-  await prepareServices(stop.signal);
+  await prepareServices(stop.signal, { web: args[0] === 'start' || args[0] === 'api' });
   /** @type {typeof import('../cli.ts')} */
   const cli = await import(pathToFileURL(projectPath('dist/infra/cli.js')).href);
   return cli.runCommand(args, { stop, prepareEngine });

@@ -6,6 +6,8 @@
  */
 import { BROKER_TABLES } from './broker-tables.ts';
 import { CLOCK_MARK_COLUMNS } from './clock-mark.ts';
+import { DASHBOARDS_COLUMNS } from './dashboards.ts';
+import { DISK_SAMPLES_COLUMNS } from './engine-status.ts';
 import { StoreSetupError } from './errors.ts';
 import { JOBS_COLUMNS } from './jobs.ts';
 import { KIND_LABELS } from './kinds.ts';
@@ -76,6 +78,8 @@ const createTables: Migration = (session, server) => {
     ...BROKER_TABLES.map(([name, columns]) => table(name, columns, ...small)),
     table('clock_marks', CLOCK_MARK_COLUMNS, ...small),
     table('mappings', MAPPINGS_COLUMNS, ...small),
+    table('dashboards', DASHBOARDS_COLUMNS, ...small),
+    ...(server.isEngine ? [table('disk_samples', DISK_SAMPLES_COLUMNS, ...small)] : []),
     table('outside_sessions', OUTSIDE_SESSIONS_COLUMNS, ...small),
     table(
       'dead_letters',

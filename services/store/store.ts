@@ -12,11 +12,13 @@ import { BrokerState } from './broker-state.ts';
 import * as catalogue from './catalogue.ts';
 import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
 import { keepCurrent, openContext, type StoreContext } from './context.ts';
+import { DashboardTable } from './dashboards.ts';
 import { DeadLetterCap } from './dead-letter-cap.ts';
 import { DeadLetterTable, readDeadLetters } from './dead-letters.ts';
 import type { DeadLetterQuery, StoredDeadLetter } from './dead-letters.ts';
 import { deleteReadings } from './delete-readings.ts';
 import { readEngineMetrics } from './engine-metrics.ts';
+import { EngineStatus } from './engine-status.ts';
 import { StoreSetupError, StoreUnavailableError } from './errors.ts';
 import type { Health } from './health.ts';
 import { jobRecords } from './jobs.ts';
@@ -85,6 +87,9 @@ class Store {
   readonly deadLetterCap: DeadLetterCap;
   readonly deadLetterTable: DeadLetterTable;
   readonly mappings: MappingTable;
+  readonly dashboards: DashboardTable;
+  /** Only for use on the engine. */
+  readonly engineStatus: EngineStatus;
   readonly outsideSessions: OutsideSessionTable;
   readonly jobs: JobRecords;
   readonly #context: StoreContext;
@@ -98,6 +103,8 @@ class Store {
     this.path = path;
     this.deadLetterTable = new DeadLetterTable(context);
     this.mappings = new MappingTable(context.session);
+    this.dashboards = new DashboardTable(context.session);
+    this.engineStatus = new EngineStatus(context.session);
     this.outsideSessions = new OutsideSessionTable(context.session);
     this.#context = context;
     this.#options = options;

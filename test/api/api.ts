@@ -7,6 +7,7 @@ import { startJobs } from '../../infra/jobs.ts';
 import { createPipeline } from '../../ingest/pipeline.ts';
 import { createLogger } from '../../services/log.ts';
 import type { Store } from '../../services/store/store.ts';
+import { SystemMonitor } from '../../services/system/monitor.ts';
 import { tempFolder } from '../support/folders.ts';
 import { CLUSTERS, ENGINE_PACKED, useDatabase } from '../store/targets.ts';
 
@@ -18,7 +19,17 @@ export async function startApi(store: Store, timezone?: string) {
   const mappings = await MappingKeeper.open({ ...shared, store, pipeline });
   const settings = { dataDir: tempFolder(), timezone };
   const { queue, imports, close } = startJobs({ ...shared, settings, store, pipeline });
+  const monitor = new SystemMonitor({
+    ...shared,
+    settings,
+    store,
+    version: '1.2.3',
+    ingests: true,
+  });
+  const webDir = tempFolder();
   const app = buildApp({
+    monitor,
+    webDir,
     imports,
     ...shared,
     store,
@@ -28,6 +39,7 @@ export async function startApi(store: Store, timezone?: string) {
   });
   app.addHook('onClose', close);
   app.addHook('onClose', async () => mappings.close());
+  app.addHook('onClose', async () => monitor.close());
   await app.ready();
 
   const get = (route, query = {}) => app.inject(`/api/v1/${route}?${new URLSearchParams(query)}`);
@@ -36,6 +48,8 @@ export async function startApi(store: Store, timezone?: string) {
     store,
     pipeline,
     jobs: queue,
+    monitor,
+    webDir,
     dataDir: settings.dataDir,
     get,
     post: (topic, payload, headers = {}) =>

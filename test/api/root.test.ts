@@ -44,6 +44,7 @@ describe.each(API_TARGETS)('the routes at the root on $name', (target) => {
     expect(Object.keys(paths)).toEqual([
       ...routes.map((r) => `/api/v1/${r}`),
       ...['imports', 'imports/preview', 'imports/{id}', 'export'].map((r) => `/api/v1/${r}`),
+      ...['dashboards', 'dashboards/{id}', 'system'].map((r) => `/api/v1/${r}`),
       '/write',
       '/api/v2/write',
       '/healthz',
@@ -61,8 +62,7 @@ describe.each(API_TARGETS)('the routes at the root on $name', (target) => {
     ]);
   });
 
-  test('/ leads to the docs, whose every file is served from here', async () => {
-    expect((await api.app.inject('/')).headers.location).toBe('/docs');
+  test('every file of the docs is served from here', async () => {
     const page = await api.app.inject('/docs');
     const links = [...page.body.matchAll(/(?:src|href)="([^"]+)"/g)].map(([, link]) => link);
     expect(links.length).toBeGreaterThan(2);

@@ -3,6 +3,7 @@ import { execFileSync } from 'node:child_process';
 import { cpSync, mkdirSync, readFileSync, rmSync, symlinkSync, writeFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import { dirname, join } from 'node:path';
+import { gunzipSync } from 'node:zlib';
 import { describe, expect, test } from 'vitest';
 import { PROJECT_DIR, tempFolder } from '../support/folders.ts';
 import { childrenOf, isRunning, launch } from '../support/program.ts';
@@ -29,10 +30,12 @@ function write(clone: string, files: Record<string, string | object>): void {
   }
 }
 
-function freshClone(): string {
+function freshClone(tools = ['typescript']): string {
   const clone = join(tempFolder(), 'a clone');
   cpSync(join(PROJECT_DIR, 'infra/setup'), join(clone, 'infra/setup'), { recursive: true });
-  const devDependencies = { typescript: `file:${join(PROJECT_DIR, 'node_modules/typescript')}` };
+  const devDependencies = Object.fromEntries(
+    tools.map((name) => [name, `file:${join(PROJECT_DIR, 'node_modules', name)}`]),
+  );
   const compilerOptions = { module: 'nodenext', rootDir: '.', outDir: 'dist' };
   write(clone, {
     'package.json': { name: 'miniature', type: 'module', scripts, engines, devDependencies },
@@ -63,7 +66,7 @@ function pathWithoutRust(): string {
 }
 
 const steps = (stderr: string) =>
-  stderr.match(/(?<=^setup: )(installing|compiling|building)/gm) ?? [];
+  stderr.match(/(?<=^setup: )(installing|compiling|bundling|building)/gm) ?? [];
 
 describe('set-up', { timeout: 180_000 }, () => {
   test('does what is missing or stale, and only that', async () => {
@@ -88,6 +91,27 @@ describe('set-up', { timeout: 180_000 }, () => {
       rmSync(join(clone, path), { recursive: true });
     }
     expect(steps((await start()).stderr)).toEqual(['installing', 'compiling', 'building']);
+  });
+
+  test('bundles and compresses the web app when it is missing or stale', async () => {
+    const clone = freshClone(['typescript', 'vite']);
+    const config = { root: 'dashboards', build: { outDir: '../dist/web' } };
+    write(clone, {
+      'dashboards/vite.config.ts': `export default ${JSON.stringify(config)}`,
+      'dashboards/index.html': 'one',
+    });
+    const run = async (command: string) => {
+      const args = ['infra/setup/tidewell.js', command];
+      return steps((await launch(process.execPath, args, { cwd: clone }).exited).stderr);
+    };
+    const page = () => `${gunzipSync(readFileSync(join(clone, 'dist/web/index.html.gz')))}`;
+
+    expect(await run('simulate')).toEqual(['installing', 'compiling']);
+    expect([await run('api'), page(), await run('api')]).toEqual([['bundling'], 'one', []]);
+    write(clone, { 'dashboards/index.html': 'two' });
+    expect([await run('api'), page()]).toEqual([['bundling'], 'two']);
+    rmSync(join(clone, 'dist/web/index.html.gz'));
+    expect([await run('api'), page()]).toEqual([['bundling'], 'two']);
   });
 
   test('does each step once when several commands start together', async () => {

@@ -1,5 +1,6 @@
 /** Tidewell follows its own advisor. The engine outlives it here, so that stops are judged too. */
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { useDashboardRoutes } from '../api/dashboard-routes.ts';
 import { useMappingRoutes } from '../mappings/every-route.ts';
 import { publishAll } from '../support/clients.ts';
 import { startEngine } from '../support/engine.ts';
@@ -61,6 +62,7 @@ async function useEveryRoute({ httpUrl }: Tidewell): Promise<void> {
   expect(await get('/api/v1/export')).toContain('pump');
   for (const path of ['', '/preview', '/{id}']) used.add(`/api/v1/imports${path}`);
   for (const path of await useMappingRoutes(httpUrl)) used.add(path);
+  for (const path of await useDashboardRoutes(httpUrl)) used.add(path);
   for (const path of ['/write', '/api/v2/write']) {
     expect((await fetch(httpUrl + path, { method: 'POST', body: 'm,a=b v=1' })).status).toBe(204);
     used.add(path);
