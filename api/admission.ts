@@ -29,7 +29,13 @@ const SWEEP = /^(DELETE .*\/dead-letters|POST .*\/dead-letters\/replay)$/;
 const SWEEP_BYTES = 32 * MIB;
 const SWEEPS_MAX = 2;
 const PATIENCE: Patience = { stallMs: 5_000, waitMs: 10_000 };
-const ALWAYS_OPEN = new Set<string | undefined>(['/healthz', '/readyz', '/metrics']);
+/** Live streams last for hours, and have limits of their own. */
+const ALWAYS_OPEN = new Set<string | undefined>([
+  '/healthz',
+  '/readyz',
+  '/metrics',
+  '/api/v1/live',
+]);
 
 class Exchange implements Occupant {
   readonly #reply: FastifyReply;

@@ -22,6 +22,7 @@ import { imports } from './routes/imports.ts';
 import { ingest } from './routes/ingest.ts';
 import { latest } from './routes/latest.ts';
 import { influxHandshake, lineProtocol } from './routes/line-protocol.ts';
+import { live } from './routes/live.ts';
 import { mappings } from './routes/mappings.ts';
 import { operations } from './routes/operations.ts';
 import { readings } from './routes/readings.ts';
@@ -46,6 +47,7 @@ const RESOURCES = [
   readings,
   deleteReadings,
   latest,
+  live,
   devices,
   sensors,
   writing(ingest),

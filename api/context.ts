@@ -3,6 +3,7 @@ import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebo
 import type { Registry } from 'prom-client';
 import type { Imports } from '../services/imports.ts';
 import type { Ingestion } from '../services/ingestion.ts';
+import type { LiveFeed } from '../services/live/feed.ts';
 import type { Mappings } from '../services/mappings.ts';
 import type { Store } from '../services/store/store.ts';
 import type { SystemMonitor } from '../services/system/monitor.ts';
@@ -10,6 +11,7 @@ import type { SystemMonitor } from '../services/system/monitor.ts';
 export interface ApiContext {
   readonly store: Store;
   readonly ingestion: Ingestion;
+  readonly feed: LiveFeed;
   readonly mappings: Mappings;
   readonly imports: Imports;
   readonly registry: Registry;

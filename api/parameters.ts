@@ -38,9 +38,10 @@ export const pagingParameters = {
 
 /** Runs before validation, which would only say that a repeated parameter is not a string. */
 export function refuseRepeats(request: FastifyRequest): Problem | undefined {
-  if (!request.routeOptions.schema?.querystring) return undefined;
+  const schema = request.routeOptions.schema?.querystring as TObject | undefined;
+  if (!schema) return undefined;
   for (const [key, value] of Object.entries(request.query as object)) {
-    if (!Array.isArray(value)) continue;
+    if (!Array.isArray(value) || Type.IsArray(schema.properties[key])) continue;
     return new Problem(
       'repeated_parameter',
       `parameter ${quoted(key)} is given more than once`,

@@ -3,6 +3,7 @@
  * every limit is checked before the first sensor is registered.
  */
 import type { Instant } from '../services/reading.ts';
+import { markBackfill } from '../services/store/commit-tap.ts';
 import type { SensorHandle, Writer } from '../services/store/writer.ts';
 import { Annotations } from './annotations.ts';
 import { Arrivals, type ArrivalClock } from './arrival-clock.ts';
@@ -138,6 +139,7 @@ export class Recorder {
       if (isNew) this.annotations.welcome(handle);
       const batch = batcher.batch();
       batch.add(handle, ms, nanos, value, quality === 'bad');
+      if (past) markBackfill(batch);
       if (unit !== undefined) batch.setUnit(handle, unit);
       if (isNew && tags?.length) batch.setFirstTags(handle.device, tags);
       if (at === fields.length - 1) {

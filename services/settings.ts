@@ -42,6 +42,8 @@ export interface Settings {
   readonly retentionMs?: number;
   /** An IANA zone, in its usual spelling. */
   readonly timezone?: string;
+  /** A reading that is older than this when it is stored is not live. */
+  readonly backfillAfterMs?: number;
   readonly memoryBytes: number;
   readonly maxSensors: number;
   readonly maxDiskBytes?: number;
@@ -128,6 +130,7 @@ const FIXED_PORT = wholeNumber(1, PORT_MAX, `a port number from 1 to ${PORT_MAX}
 const SENSOR_COUNT = wholeNumber(1, Number.MAX_SAFE_INTEGER, 'a whole number above 0');
 const WORKER = wholeNumber(0, WORKER_MAX, `a whole number from 0 to ${WORKER_MAX}`);
 const BUCKET = duration(BUCKET_MS_MIN, Infinity, 'a duration of 1m or more, such as 1h or 1d');
+const LATENESS = duration(60_000, DAY_MS, 'a duration from 1m to 1d, such as 5m');
 const RETENTION = duration(1000, RETENTION_MS_MAX, 'a duration from 1s to 20y, such as 12h or 90d');
 
 const HOST: Format<string> = {
@@ -317,6 +320,7 @@ export function loadSettings(environment: Environment): Settings {
     cqlBucketMs: reader.read('CQL_BUCKET', BUCKET),
     retentionMs: reader.read('RETENTION', RETENTION),
     timezone: reader.read('TIMEZONE', ZONE),
+    backfillAfterMs: reader.read('BACKFILL_AFTER', LATENESS),
     memoryBytes: reader.read('MEMORY', SIZE) ?? 128 * 1024 ** 2,
     maxSensors: reader.read('MAX_SENSORS', SENSOR_COUNT) ?? 1_000_000,
     ...readCaps(reader),

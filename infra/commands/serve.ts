@@ -13,6 +13,7 @@ import { forwardUpgrades } from '../../api/mqtt-upgrade.ts';
 import type { Broker } from '../../ingest/broker/broker.ts';
 import { createPipeline, type Pipeline } from '../../ingest/pipeline.ts';
 import { LISTEN_BACKLOG } from '../../services/ingestion.ts';
+import { LiveFeed } from '../../services/live/feed.ts';
 import { createLogger, type Logger } from '../../services/log.ts';
 import { WORKER_MAX, type Settings } from '../../services/settings.ts';
 import type { Store } from '../../services/store/store.ts';
@@ -44,6 +45,7 @@ interface Core {
   readonly settings: Settings;
   readonly store: Store;
   readonly pipeline: Pipeline;
+  readonly feed: LiveFeed;
   readonly mappings: MappingKeeper;
   readonly monitor: SystemMonitor;
   readonly jobs: Jobs;
@@ -72,6 +74,7 @@ const DOORS = {
       imports: core.jobs.imports,
       ...{ store, ingestion, mappings, registry, logger, timezone, operationsOnly },
       outsideFaults: subscriber && (() => subscriber.faults),
+      feed: core.feed,
       monitor: core.monitor,
       version: VERSION,
       webDir: join(PACKAGE_DIR, 'dist/web'),
@@ -125,6 +128,8 @@ async function openCore(
   const subscriber = role.subscribes ? await openSubscriber(settings, store, logger) : undefined;
   const worker =
     settings.worker ?? role.worker ?? (await workerOf(subscriber)) ?? randomInt(WORKER_MAX) + 1;
+  const { backfillAfterMs } = settings;
+  const feed = await LiveFeed.open({ store, logger, backfillAfterMs, ownsEngine: role.engine });
   const pipeline = createPipeline({ writer, timezone, worker, registry, logger });
   const mappings = await MappingKeeper.open({ store, pipeline, timezone, logger });
   const monitor = new SystemMonitor({
@@ -137,6 +142,7 @@ async function openCore(
     settings,
     store,
     pipeline,
+    feed,
     mappings,
     monitor,
     subscriber,
@@ -165,6 +171,7 @@ async function drain(core: Core, doors: readonly Door[]): Promise<void> {
       `gave up after ${DRAIN_MS_MAX} ms on a store or a client that does not answer; whatever is not on disk was not acknowledged`,
     );
   }
+  await core.feed.close();
   await finishesWithin(DISCONNECT_MS_MAX, store.close());
 }
 

@@ -2,6 +2,7 @@
  * Writes a file's rows through the batcher that messages use. It keeps only a little in the queue,
  * so a live message never finds it full, nor waits behind more than two small commits.
  */
+import { markBackfill } from '../../services/store/commit-tap.ts';
 import type { SensorHandle } from '../../services/store/writer.ts';
 import type { Bulk } from '../pipeline.ts';
 import { tooManySensors } from './analysis.ts';
@@ -56,6 +57,7 @@ export class Loader implements Destination {
       const batch = this.#bulk.batch();
       const target = targets.get(field.sensor) ?? this.#register(row, field, targets);
       batch.add(target.handle, ms, nanos, value, field.quality === 'bad');
+      markBackfill(batch);
       this.#strideBytes += READING_BYTES + (typeof value === 'string' ? value.length : 0);
       if (unit === undefined || unit === target.unit) continue;
       batch.setUnit(target.handle, (target.unit = detached(unit)));

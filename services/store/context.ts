@@ -1,6 +1,7 @@
 /** What every part of an open store works with, and the polling that keeps it current. */
 import type { Logger } from '../log.ts';
 import { followStoredTimestamps } from './clock-mark.ts';
+import { CommitTap } from './commit-tap.ts';
 import { DatabaseClock } from './database-clock.ts';
 import { Health } from './health.ts';
 import { Retention } from './retention.ts';
@@ -18,6 +19,7 @@ export interface StoreContext {
   readonly clock: DatabaseClock;
   readonly retention: Retention;
   readonly health: Health;
+  readonly commitTap: CommitTap;
   readonly logger: Logger;
 }
 
@@ -34,7 +36,8 @@ export async function openContext(
   const layout = await migrate();
   const retention = new Retention(session, server, clock, retentionMs);
   const health = new Health(session, server, logger);
-  const context = { session, server, layout, clock, retention, health, logger };
+  const commitTap = new CommitTap(logger);
+  const context = { session, server, layout, clock, retention, health, commitTap, logger };
   await retention.refresh();
   await (server.isEngine ? health.refresh() : followStoredTimestamps(context, true));
   return context;

@@ -14,6 +14,7 @@ import { KIND_LABELS } from './kinds.ts';
 import { MAPPINGS_COLUMNS } from './mappings.ts';
 import { OUTSIDE_SESSIONS_COLUMNS } from './outside-sessions.ts';
 import { NOTES_COLUMNS } from './notes.ts';
+import { PEERS_COLUMNS } from './peers.ts';
 import type { Server } from './server.ts';
 import { isInvalidRequest, WRITE_OPTIONS, type Session } from './session.ts';
 
@@ -80,6 +81,7 @@ const createTables: Migration = (session, server) => {
     table('mappings', MAPPINGS_COLUMNS, ...small),
     table('dashboards', DASHBOARDS_COLUMNS, ...small),
     ...(server.isEngine ? [table('disk_samples', DISK_SAMPLES_COLUMNS, ...small)] : []),
+    table('peers', PEERS_COLUMNS, ...small),
     table('outside_sessions', OUTSIDE_SESSIONS_COLUMNS, ...small),
     table(
       'dead_letters',

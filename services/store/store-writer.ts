@@ -169,6 +169,7 @@ export class StoreWriter implements Writer {
     bookkeeping.confirm();
     this.#marks.confirm();
     this.#deadLetterCap.confirm();
+    this.#context.commitTap.show(batch, registry.sensors);
 
     const columns = batch.release();
     if (this.#spareColumns.length < SPARE_COLUMNS_MAX && columns.ms.length <= SPARE_ROWS_MAX) {

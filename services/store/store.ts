@@ -11,6 +11,7 @@ import { LEAP_MS_MIN } from './activity.ts';
 import { BrokerState } from './broker-state.ts';
 import * as catalogue from './catalogue.ts';
 import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
+import type { CommitTap } from './commit-tap.ts';
 import { keepCurrent, openContext, type StoreContext } from './context.ts';
 import { DashboardTable } from './dashboards.ts';
 import { DeadLetterCap } from './dead-letter-cap.ts';
@@ -29,6 +30,7 @@ import { OutsideSessionTable } from './outside-sessions.ts';
 import { PackedReadPath } from './packed/read.ts';
 import { PackedWritePath } from './packed/write.ts';
 import type { Reading, ReadingPage } from './paths.ts';
+import { PeerTable } from './peers.ts';
 import { PortableReadPath } from './portable/read.ts';
 import { PortableWritePath } from './portable/write.ts';
 import { ReadingsReader, type ReadingQuery } from './readings.ts';
@@ -90,6 +92,8 @@ class Store {
   readonly dashboards: DashboardTable;
   /** Only for use on the engine. */
   readonly engineStatus: EngineStatus;
+  readonly peers: PeerTable;
+  readonly commitTap: CommitTap;
   readonly outsideSessions: OutsideSessionTable;
   readonly jobs: JobRecords;
   readonly #context: StoreContext;
@@ -105,6 +109,8 @@ class Store {
     this.mappings = new MappingTable(context.session);
     this.dashboards = new DashboardTable(context.session);
     this.engineStatus = new EngineStatus(context.session);
+    this.peers = new PeerTable(context.session);
+    this.commitTap = context.commitTap;
     this.outsideSessions = new OutsideSessionTable(context.session);
     this.#context = context;
     this.#options = options;

@@ -5,6 +5,7 @@ import { buildApp } from '../../api/app.ts';
 import { MappingKeeper } from '../../ingest/mappings/keeper.ts';
 import { startJobs } from '../../infra/jobs.ts';
 import { createPipeline } from '../../ingest/pipeline.ts';
+import { LiveFeed } from '../../services/live/feed.ts';
 import { createLogger } from '../../services/log.ts';
 import type { Store } from '../../services/store/store.ts';
 import { SystemMonitor } from '../../services/system/monitor.ts';
@@ -16,6 +17,7 @@ export const API_TARGETS = [ENGINE_PACKED, ...CLUSTERS];
 export async function startApi(store: Store, timezone?: string) {
   const shared = { registry: new Registry(), logger: createLogger('silent'), timezone };
   const pipeline = createPipeline({ ...shared, writer: await store.openWriter() });
+  const feed = await LiveFeed.open({ ...shared, store });
   const mappings = await MappingKeeper.open({ ...shared, store, pipeline });
   const settings = { dataDir: tempFolder(), timezone };
   const { queue, imports, close } = startJobs({ ...shared, settings, store, pipeline });
@@ -28,6 +30,7 @@ export async function startApi(store: Store, timezone?: string) {
   });
   const webDir = tempFolder();
   const app = buildApp({
+    feed,
     monitor,
     webDir,
     imports,
@@ -37,6 +40,7 @@ export async function startApi(store: Store, timezone?: string) {
     mappings,
     version: '1.2.3',
   });
+  app.addHook('onClose', () => feed.close());
   app.addHook('onClose', close);
   app.addHook('onClose', async () => mappings.close());
   app.addHook('onClose', async () => monitor.close());
@@ -47,6 +51,7 @@ export async function startApi(store: Store, timezone?: string) {
     app,
     store,
     pipeline,
+    feed,
     jobs: queue,
     monitor,
     webDir,
