@@ -20,6 +20,7 @@ import { exportReadings } from './routes/export.ts';
 import { ignored } from './routes/ignored.ts';
 import { imports } from './routes/imports.ts';
 import { ingest } from './routes/ingest.ts';
+import { jobs } from './routes/jobs.ts';
 import { latest } from './routes/latest.ts';
 import { influxHandshake, lineProtocol } from './routes/line-protocol.ts';
 import { live } from './routes/live.ts';
@@ -55,10 +56,13 @@ const RESOURCES = [
   deadLetters,
   mappings,
   imports,
+  jobs,
   exportReadings,
   dashboards,
   system,
 ];
+/** Room for the id of any job. */
+const PATH_PART_LENGTH_MAX = 8192;
 const METHODS = ['GET', 'POST', 'PUT', 'DELETE'] as const;
 /** For a client to send its whole request. A download may take as long as it likes. */
 const REQUEST_TIMEOUT_MS = 60_000;
@@ -81,6 +85,7 @@ export function buildApp(options: AppOptions): FastifyInstance {
     loggerInstance,
     http: { IncomingMessage: MqttAwareRequest },
     logController: new LogController({ disableRequestLogging: true }),
+    routerOptions: { maxParamLength: PATH_PART_LENGTH_MAX },
     requestTimeout: REQUEST_TIMEOUT_MS,
     // With strict numbers, Ajv coerces "Infinity" and then skips its minimum and maximum.
     ajv: { customOptions: { removeAdditional: false, strictNumbers: false } },

@@ -4,6 +4,7 @@ import type { Registry } from 'prom-client';
 import type { Imports } from '../services/imports.ts';
 import type { Ingestion } from '../services/ingestion.ts';
 import type { LiveFeed } from '../services/live/feed.ts';
+import type { JobRunner } from '../services/jobs/runner.ts';
 import type { Mappings } from '../services/mappings.ts';
 import type { Store } from '../services/store/store.ts';
 import type { SystemMonitor } from '../services/system/monitor.ts';
@@ -14,6 +15,7 @@ export interface ApiContext {
   readonly feed: LiveFeed;
   readonly mappings: Mappings;
   readonly imports: Imports;
+  readonly jobs: JobRunner;
   readonly registry: Registry;
   readonly monitor: SystemMonitor;
   /** The IANA zone of times that carry none; UTC if unset. */

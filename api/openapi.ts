@@ -14,6 +14,7 @@ const TAGS = [
   { name: 'Ingest', description: 'Messages in, and those that could not be read.' },
   { name: 'Mappings', description: 'How to read messages that no built-in rule fits.' },
   { name: 'Files', description: 'Imports and exports.' },
+  { name: 'Jobs', description: 'Work that runs in the background.' },
   { name: 'Dashboards', description: 'The panels that users have arranged in the web app.' },
   { name: 'Operations', description: 'For supervisors and Prometheus.' },
 ];

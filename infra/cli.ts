@@ -42,6 +42,11 @@ const COMMANDS = new Map(
       flags: SERVER_FLAGS,
       load: async () => (await import('./commands/serve.ts')).api,
     },
+    worker: {
+      summary: 'Run background jobs alone, on a running engine or cluster',
+      flags: SERVER_FLAGS,
+      load: async () => (await import('./commands/serve.ts')).worker,
+    },
     simulate: {
       summary: 'Publish the readings of a simulated factory',
       flags: 'own',

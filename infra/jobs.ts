@@ -5,8 +5,9 @@ import { Importer } from '../ingest/files/importer.ts';
 import { Spool } from '../ingest/files/spool.ts';
 import type { Pipeline } from '../ingest/pipeline.ts';
 import type { Imports } from '../services/imports.ts';
-import type { JobHandler, JobQueue } from '../services/jobs/job.ts';
-import { LocalRunner } from '../services/jobs/local-runner.ts';
+import { BullMqQueue } from '../services/jobs/bullmq-queue.ts';
+import type { JobHandler } from '../services/jobs/job.ts';
+import { JobRunner } from '../services/jobs/runner.ts';
 import type { Logger } from '../services/log.ts';
 import type { Settings } from '../services/settings.ts';
 import type { Store } from '../services/store/store.ts';
@@ -17,18 +18,26 @@ interface Parts {
   readonly pipeline: Pipeline;
   readonly registry: Registry;
   readonly logger: Logger;
+  /** Whether this process takes jobs from Redis. Without Redis, every process runs jobs. */
+  readonly isWorker?: boolean | undefined;
 }
 
 export interface Jobs {
-  readonly queue: JobQueue;
+  readonly queue: JobRunner;
   readonly imports: Imports;
   /** Interrupts the running jobs, which go on after the next start. */
   close(): Promise<void>;
 }
 
+function openRunner({ settings, store, registry, logger, isWorker }: Parts): JobRunner {
+  const site = () => store.outsideSessions.site();
+  const shared = settings.redis && new BullMqQueue({ address: settings.redis, logger, site });
+  return new JobRunner({ records: store.jobs, logger, registry, shared, isWorker });
+}
+
 export function startJobs(parts: Parts): Jobs {
   const { settings, store, pipeline, logger } = parts;
-  const queue = new LocalRunner(store.jobs, logger);
+  const queue = openRunner(parts);
   const spool = new Spool(join(settings.dataDir, 'imports'));
   const context = { bulk: pipeline.bulk, spool, timezone: settings.timezone };
   const importer = new Importer(context, queue, logger);

@@ -13,10 +13,16 @@ export interface Listener {
 
 export function listenersOf(
   settings: Settings,
-): Record<'http' | 'checks' | 'mqtt' | 'cql', Listener> {
-  const { host, ingestHttpPort = 0 } = settings;
+): Record<'http' | 'checks' | 'workerChecks' | 'mqtt' | 'cql', Listener> {
+  const { host, ingestHttpPort = 0, workerHttpPort = 0 } = settings;
   return {
     checks: { protocol: 'HTTP', host, port: ingestHttpPort, setting: 'TIDEWELL_INGEST_HTTP_PORT' },
+    workerChecks: {
+      protocol: 'HTTP',
+      host,
+      port: workerHttpPort,
+      setting: 'TIDEWELL_WORKER_HTTP_PORT',
+    },
     http: { protocol: 'HTTP', host: settings.host, port: settings.httpPort },
     mqtt: { protocol: 'MQTT', host: settings.host, port: settings.mqttPort },
     cql: { protocol: 'CQL', host: settings.cqlListen, port: settings.cqlPort },

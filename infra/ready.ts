@@ -28,8 +28,9 @@ function howOthersConnect(listeners: readonly Listener[]): string {
   return `Other machines can connect to ${urls.join(' and ')}`;
 }
 
-export function announceReady(listeners: readonly Listener[]): void {
+export function announceReady(listeners: readonly Listener[], onlyRunsJobs = false): void {
   warnIfExposed(listeners);
   const urls = listeners.map((listener) => urlOf(seenLocally(listener)));
-  process.stdout.write(`tidewell ready ${urls.join(' ')}\n${howOthersConnect(listeners)}\n`);
+  const note = onlyRunsJobs ? 'It runs background jobs.' : howOthersConnect(listeners);
+  process.stdout.write(`tidewell ready ${urls.join(' ')}\n${note}\n`);
 }

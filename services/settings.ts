@@ -8,6 +8,7 @@ import { isIP } from 'node:net';
 import { resolve } from 'node:path';
 import dotenv from 'dotenv';
 import type momentTimezone from 'moment-timezone';
+import { readRedisUrl, type RedisAddress } from './jobs/redis-url.ts';
 import type { LogLevel } from './log.ts';
 import { readOutsideSettings, type OutsideSettings } from './outside-settings.ts';
 
@@ -24,6 +25,10 @@ export interface Settings {
   readonly cqlPort: number;
   /** Where `tidewell ingest` serves metrics and health checks. Unset for nowhere. */
   readonly ingestHttpPort?: number;
+  /** The same for `tidewell worker`. */
+  readonly workerHttpPort?: number;
+  /** Set if jobs go through BullMQ. */
+  readonly redis?: RedisAddress;
   /** The brokers to subscribe to. */
   readonly outside?: OutsideSettings;
   /** Set if they stand in for the built-in broker. */
@@ -83,7 +88,6 @@ const LOG_LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error', 'sile
 
 /** Reserved names, with the feature that each stands for. */
 const UNAVAILABLE = new Map([
-  ['REDIS_URL', 'running jobs through Redis'],
   ['ROLLUP_RETENTION', 'keeping rollups'],
   ['ADMIN_TOKEN', 'access control'],
   ['MQTT_ANONYMOUS', 'access control'],
@@ -306,6 +310,8 @@ export function loadSettings(environment: Environment): Settings {
     httpPort: reader.read('HTTP_PORT', PORT) ?? 8080,
     mqttPort: mqttPort ?? 1883,
     ingestHttpPort: reader.read('INGEST_HTTP_PORT', PORT),
+    workerHttpPort: reader.read('WORKER_HTTP_PORT', PORT),
+    redis: readRedisUrl(reader.read('REDIS_URL', TEXT), reader.faults),
     outside: readOutsideSettings(urls, topics, reader.faults),
     outsideOnly: (urls !== undefined && mqttPort === undefined) || undefined,
     mqttOrigins: reader.read('MQTT_ORIGINS', ORIGINS),

@@ -1,6 +1,6 @@
 /**
- * `tidewell start`, `ingest` and `api`: the one place that knows how the parts are wired. They come
- * up from the engine outwards, and go down from the outside inwards, so that whatever has been taken
+ * `tidewell start`, `ingest`, `api` and `worker`: the one place that knows how the parts are wired. They
+ * come up from the engine outwards, and go down from the outside inwards, so that whatever has been taken
  * can still be written and acknowledged.
  */
 import { randomInt } from 'node:crypto';
@@ -65,6 +65,7 @@ interface Door {
 
 const DOORS = {
   checks: (listener: Listener, core: Core): Promise<Door> => DOORS.http(listener, core, true),
+  workerChecks: (listener: Listener, core: Core): Promise<Door> => DOORS.http(listener, core, true),
 
   async http(listener: Listener, core: Core, operationsOnly = false): Promise<Door> {
     const { settings, store, pipeline: ingestion, mappings, subscriber, registry, logger } = core;
@@ -72,6 +73,7 @@ const DOORS = {
     const { timezone } = settings;
     const app = buildApp({
       imports: core.jobs.imports,
+      jobs: core.jobs.queue,
       ...{ store, ingestion, mappings, registry, logger, timezone, operationsOnly },
       outsideFaults: subscriber && (() => subscriber.faults),
       feed: core.feed,
@@ -107,6 +109,8 @@ interface Role {
   readonly doors: readonly (keyof typeof DOORS)[];
   /** Whether it reads the outside brokers that the settings name. */
   readonly subscribes: boolean;
+  /** Whether it takes jobs from Redis, if the settings name one. */
+  readonly isWorker?: boolean;
   /** Unless the settings give one. A role that may have company on its store finds its own. */
   readonly worker?: number;
   /** Starts something that runs beside the doors, and gives the way to end it. */
@@ -136,7 +140,7 @@ async function openCore(
     ...{ settings, store, registry, logger, version: VERSION, ingests: role.subscribes },
     outsideFaults: subscriber && (() => subscriber.faults),
   });
-  const jobs = startJobs({ settings, store, pipeline, registry, logger });
+  const jobs = startJobs({ isWorker: role.isWorker, settings, store, pipeline, registry, logger });
   return {
     jobs,
     settings,
@@ -194,7 +198,7 @@ async function runDoors(
     const broker = doors.find((door) => door.broker)?.broker;
     for (const { server } of doors) if (server && broker) forwardUpgrades(server, broker);
     const listeners = doors.map(({ listener }) => listener);
-    announceReady([...listeners, ...others]);
+    announceReady([...listeners, ...others], role.isWorker && role.isAlone);
     const endBeside = await role.beside?.(listeners, core.logger);
     await untilAborted(signal);
     await endBeside?.();
@@ -236,6 +240,7 @@ export function start(invocation: Invocation): Promise<number> {
     // The demo's devices publish to the built-in broker.
     doors: settings.outsideOnly && !args.includes('--demo') ? ['http'] : ['http', 'mqtt'],
     subscribes: true,
+    isWorker: true,
     worker: 0,
     beside: args.includes('--demo') ? demo : undefined,
   });
@@ -250,4 +255,10 @@ export function ingest(invocation: Invocation): Promise<number> {
 
 export function api(invocation: Invocation): Promise<number> {
   return serve(invocation, { engine: false, isAlone: true, doors: ['http'], subscribes: false });
+}
+
+export function worker(invocation: Invocation): Promise<number> {
+  const doors = invocation.settings.workerHttpPort === undefined ? [] : ['workerChecks' as const];
+  const role = { engine: false, isAlone: true, doors, subscribes: false, isWorker: true };
+  return serve(invocation, role);
 }

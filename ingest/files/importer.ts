@@ -6,7 +6,7 @@ import { randomUUID } from 'node:crypto';
 import { PREVIEW_BYTES_MAX } from '../../services/imports.ts';
 import type { ImportInput, ImportJob, ImportOptions } from '../../services/imports.ts';
 import type { ImportPreview, ImportReport, Imports } from '../../services/imports.ts';
-import { HopelessError, isFinished } from '../../services/jobs/job.ts';
+import { HopelessError } from '../../services/jobs/job.ts';
 import type { Attempt, JobHandler, JobQueue } from '../../services/jobs/job.ts';
 import type { Logger } from '../../services/log.ts';
 import type { ImportContext } from './import-file.ts';
@@ -20,6 +20,7 @@ const loadReaders = () => import('./import-file.ts');
 export class Importer implements Imports, JobHandler<ImportInput, ImportReport> {
   readonly kind = 'import';
   readonly attemptsMax = 8;
+  readonly whyNoRetry = 'the upload is deleted when an import ends; import the file again';
   readonly #context: ImportContext;
   readonly #queue: JobQueue;
   readonly #tending: NodeJS.Timeout;
@@ -27,14 +28,12 @@ export class Importer implements Imports, JobHandler<ImportInput, ImportReport> 
   constructor(context: ImportContext, queue: JobQueue, logger: Logger) {
     this.#context = context;
     this.#queue = queue;
-    const isNeeded = async (id: string): Promise<boolean> => {
-      const job = await this.find(id);
-      return job !== undefined && !isFinished(job);
-    };
     const tend = (): void =>
-      void context.spool.tend(isNeeded).catch((err: unknown) => {
-        logger.debug({ err }, 'could not look for abandoned uploads');
-      });
+      void context.spool
+        .tend((id) => this.find(id))
+        .catch((err: unknown) => {
+          logger.debug({ err }, 'could not look for abandoned uploads');
+        });
     this.#tending = setInterval(tend, TOUCH_INTERVAL_MS).unref();
     tend();
   }
@@ -80,17 +79,29 @@ export class Importer implements Imports, JobHandler<ImportInput, ImportReport> 
   }
 
   async run(job: ImportJob, attempt: Attempt<ImportReport>): Promise<ImportReport> {
-    if ((await this.#context.spool.take(job.id)) === 'missing') {
-      throw new HopelessError('the upload is no longer in the data folder; import the file again');
+    if (!(await this.#context.spool.has(job.id))) {
+      throw new HopelessError(
+        `the upload is no longer in ${job.input.place}; import the file again`,
+      );
     }
     return (await loadReaders()).importFile(this.#context, job, attempt);
   }
 
-  /** A job whose upload is lost is claimed too, so that it is seen to fail. */
+  describe({ input: { options, bytes } }: ImportJob): string {
+    const device = options.device === undefined ? '' : ` for ${options.device}`;
+    return `Import of ${bytes.toLocaleString('en')} bytes${device}`;
+  }
+
+  /** The file is read twice. */
+  fraction({ phase, bytes, bytesRead }: ImportReport): number {
+    if (phase === 'finished') return 1;
+    return ((phase === 'storing' ? 1 : 0) + bytesRead / Math.max(bytes, 1)) / 2;
+  }
+
+  /** Only where the upload is. One whose upload is lost is claimed too, so that it is seen to fail. */
   async claim({ id, input, updatedMs }: ImportJob): Promise<boolean> {
     const { spool } = this.#context;
-    const upload = await spool.take(id);
-    if (upload !== 'missing') return upload === 'taken';
+    if (await spool.has(id)) return true;
     return input.place === spool.place || updatedMs < Date.now() - LOST_AFTER_MS;
   }
 

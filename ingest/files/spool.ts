@@ -1,12 +1,12 @@
 /**
- * The folder where uploads wait for their import. A file is named `ID.PID`, after its job and the
- * process that answers for it. Several processes may share the folder: each keeps touching its own
- * files, and takes over another's by renaming it, which only one of them can do.
+ * The folder where uploads wait for their import, each named after its job. Several processes may
+ * share it: which of them runs an import is settled in the database, like any other job.
  */
-import { mkdir, open, readdir, readFile, rename, rm, stat, statfs, utimes } from 'node:fs/promises';
+import { mkdir, open, readdir, rm, stat, statfs, utimes } from 'node:fs/promises';
 import { hostname } from 'node:os';
 import { dirname, join } from 'node:path';
 import { NoRoomError } from '../../services/imports.ts';
+import { isFinished, type JobOutline } from '../../services/jobs/job.ts';
 
 const MIB = 1024 * 1024;
 /** What imports leave to live readings: twice the point at which the engine stops taking them. */
@@ -15,22 +15,15 @@ const ROOM_CHECK_BYTES = 4 * MIB;
 /** Syncing as it comes spares the engine's own syncs a wait behind a gigabyte. */
 const UNSYNCED_BYTES_MAX = 16 * MIB;
 export const TOUCH_INTERVAL_MS = 10_000;
-/** After a reboot another program may have the owner's process id, but it touches nothing. */
+/** A file with no job is still being received, for as long as someone touches it. */
 const ABANDONED_AFTER_MS = 6 * TOUCH_INTERVAL_MS;
-const FILE_NAME = /^([\da-f-]{36})\.(\d+)$/;
+const FILE_NAME = /^[\da-f-]{36}$/;
 
 const codeOf = (error: unknown) => (error as NodeJS.ErrnoException).code;
 const mebibytes = (bytes: number) => `${Math.floor(bytes / MIB)} MiB`;
 
-async function isAlive(pid: number): Promise<boolean> {
-  // A container's first process may never reap a dead one, which then still takes signals.
-  const status = await readFile(`/proc/${pid}/status`, 'utf8').catch(() => '');
-  if (/^State:\s+Z/m.test(status)) return false;
-  try {
-    return process.kill(pid, 0);
-  } catch (error) {
-    return codeOf(error) === 'EPERM';
-  }
+function unlessMissing(error: unknown): undefined {
+  if (codeOf(error) !== 'ENOENT') throw error;
 }
 
 async function syncFolder(path: string): Promise<void> {
@@ -43,7 +36,7 @@ export class Spool {
   readonly place: string;
   readonly #folder: string;
   readonly #freeBytesMin: number;
-  readonly #held = new Set<string>();
+  readonly #arriving = new Set<string>();
 
   constructor(folder: string, freeBytesMin = FREE_BYTES_MIN) {
     this.place = `${hostname()}:${folder}`;
@@ -52,22 +45,25 @@ export class Spool {
   }
 
   pathOf(id: string): string {
-    return join(this.#folder, `${id}.${process.pid}`);
+    return join(this.#folder, id);
   }
 
   /** Resolves with the size once the file is on disk. If it rejects, nothing is left behind. */
   async write(id: string, chunks: AsyncIterable<Buffer>, bytesAnnounced = 0): Promise<number> {
-    this.#held.add(id);
+    this.#arriving.add(id);
     try {
       await mkdir(this.#folder, { recursive: true });
       const bytes = await this.#copy(id, chunks, bytesAnnounced);
       await syncFolder(this.#folder);
       await syncFolder(dirname(this.#folder));
+      await this.#touch(id);
       return bytes;
     } catch (error) {
       await this.remove(id);
       if (codeOf(error) !== 'ENOSPC' && codeOf(error) !== 'EDQUOT') throw error;
       throw new NoRoomError('the disk is full; free some space, and import the file again');
+    } finally {
+      this.#arriving.delete(id);
     }
   }
 
@@ -82,36 +78,28 @@ export class Spool {
     );
   }
 
-  async remove(id: string): Promise<void> {
-    await rm(this.pathOf(id), { force: true }).finally(() => this.#held.delete(id));
+  remove(id: string): Promise<void> {
+    return rm(this.pathOf(id), { force: true });
   }
 
-  /** Makes the file this process's, unless a living process answers for it. */
-  async take(id: string): Promise<'taken' | 'busy' | 'missing'> {
-    if (this.#held.has(id)) return 'taken';
-    const file = (await this.#files()).find((file) => file.id === id);
-    if (!file) return 'missing';
-    try {
-      const isFresh = Date.now() - (await stat(file.path)).mtimeMs < ABANDONED_AFTER_MS;
-      if (file.pid !== process.pid && isFresh && (await isAlive(file.pid))) return 'busy';
-      await utimes(file.path, new Date(), new Date());
-      await rename(file.path, this.pathOf(id));
-    } catch (error) {
-      if (codeOf(error) === 'ENOENT') return 'busy';
-      throw error;
-    }
-    this.#held.add(id);
-    return 'taken';
+  async has(id: string): Promise<boolean> {
+    return (await stat(this.pathOf(id)).catch(unlessMissing)) !== undefined;
   }
 
-  /** Touches this process's files, and removes abandoned ones that no job is waiting for. */
-  async tend(isNeeded: (id: string) => Promise<boolean>): Promise<void> {
-    const now = new Date();
-    await Promise.allSettled([...this.#held].map((id) => utimes(this.pathOf(id), now, now)));
-    for (const { id } of await this.#files()) {
-      if (this.#held.has(id) || (await isNeeded(id)) || (await this.take(id)) !== 'taken') continue;
-      await this.remove(id);
+  /** Touches the files that this process is receiving, and removes those that no job will read. */
+  async tend(findJob: (id: string) => Promise<JobOutline | undefined>): Promise<void> {
+    await Promise.allSettled([...this.#arriving].map((id) => this.#touch(id)));
+    for (const id of (await readdir(this.#folder).catch(unlessMissing)) ?? []) {
+      if (!FILE_NAME.test(id) || this.#arriving.has(id)) continue;
+      const touchedMs = (await stat(this.pathOf(id)).catch(unlessMissing))?.mtimeMs ?? 0;
+      const job = await findJob(id);
+      const isAbandoned = Math.abs(Date.now() - touchedMs) > ABANDONED_AFTER_MS;
+      if (job ? isFinished(job) : isAbandoned) await this.remove(id);
     }
+  }
+
+  #touch(id: string): Promise<void> {
+    return utimes(this.pathOf(id), new Date(), new Date());
   }
 
   async #copy(id: string, chunks: AsyncIterable<Buffer>, bytesAnnounced: number): Promise<number> {
@@ -134,16 +122,5 @@ export class Spool {
     } finally {
       await file.close();
     }
-  }
-
-  async #files(): Promise<{ id: string; pid: number; path: string }[]> {
-    const names = await readdir(this.#folder).catch((error: unknown) => {
-      if (codeOf(error) === 'ENOENT') return [];
-      throw error;
-    });
-    return names.flatMap((name) => {
-      const [, id, pid] = FILE_NAME.exec(name) ?? [];
-      return id ? [{ id, pid: Number(pid), path: join(this.#folder, name) }] : [];
-    });
   }
 }

@@ -1,16 +1,30 @@
 /**
  * What a background job is, whichever runner runs it. The database says what must be done and how
- * far it has got; a runner only holds ids. A job may run more than once, so its work must be safe
+ * far it has got; a queue only holds tickets. A job may run more than once, so its work must be safe
  * to repeat.
  */
 
-export type JobState = 'queued' | 'running' | 'done' | 'failed';
+export const JOB_STATES = ['queued', 'running', 'done', 'failed'] as const;
+export type JobState = (typeof JOB_STATES)[number];
 
-/** `Input` and `Progress` must survive JSON. */
-export interface Job<Input = unknown, Progress = unknown> {
+/** What can be read of all jobs of a kind at little cost. */
+export interface JobOutline {
   readonly kind: string;
   readonly id: string;
   readonly state: JobState;
+  /**
+   * New with each change of state, which is made only on condition of the turn before. While the job
+   * runs, it is the holder of the slot that it runs in.
+   */
+  readonly turn: string;
+  readonly createdMs: number;
+  readonly updatedMs: number;
+  /** While it is queued, no attempt begins before this. */
+  readonly dueMs: number;
+}
+
+/** `Input` and `Progress` must survive JSON. */
+export interface Job<Input = unknown, Progress = unknown> extends JobOutline {
   readonly input: Input;
   /** The latest that the handler reported. Once the job is done, it is the result. */
   readonly progress?: Progress | undefined;
@@ -18,21 +32,41 @@ export interface Job<Input = unknown, Progress = unknown> {
   readonly attempts: number;
   /** Why the latest attempt failed. */
   readonly error?: string | undefined;
-  readonly createdMs: number;
-  readonly updatedMs: number;
 }
 
-/** Where jobs are recorded. */
+/** The right to run one job of a kind. */
+export interface Slot {
+  readonly number: number;
+  /** Empty while it is free. */
+  readonly holder: string;
+  /** Changes for as long as the holder lives. */
+  readonly beat: number;
+}
+
+/** Where jobs are recorded. A write resolves once it is on disk, or with false if another was first. */
 export interface JobRecords {
-  /** Resolves once the job is on disk. */
-  save(job: Job): Promise<void>;
+  insert(job: Job): Promise<boolean>;
+  /** Only while the job still has that turn. Safe to repeat. */
+  replace(turn: string, job: Job): Promise<boolean>;
+  remove(job: JobOutline): Promise<boolean>;
   find(kind: string, id: string): Promise<Job | undefined>;
-  all(kind: string): AsyncGenerator<Job[]>;
-  remove(kind: string, id: string): Promise<void>;
+  outlines(kind: string): Promise<JobOutline[]>;
+  slots(kind: string): Promise<Slot[]>;
+  /** Only while the slot is as it was seen, or has never been used. */
+  takeSlot(kind: string, seen: Slot | undefined, slot: Slot): Promise<boolean>;
+  /** Only while `holder` has the slot. */
+  changeSlot(kind: string, holder: string, slot: Slot): Promise<boolean>;
+}
+
+/** All that a queue holds: which job to try, and when. It is void once the job has another turn. */
+export interface Ticket {
+  readonly id: string;
+  readonly turn: string;
+  readonly delayMs: number;
 }
 
 export interface Attempt<Progress> {
-  /** Aborts at a shutdown. The job then runs again after the next start. */
+  /** Aborts at a shutdown, or when cut off from the store. The job then runs again, at no cost. */
   readonly signal: AbortSignal;
   /** Cheap to call often: it is recorded in the background, and the latest may be lost. */
   report(progress: Progress): void;
@@ -47,6 +81,8 @@ export interface JobHandler<Input = unknown, Progress = unknown> {
   readonly concurrency?: number;
   /** How long the record of a finished job is kept. By default 30 days. */
   readonly keptMs?: number;
+  /** Set if a job that has failed cannot be started again: the reason, and what to do instead. */
+  readonly whyNoRetry?: string;
   /** Resolves with the result. Any error but a `HopelessError` leads to another attempt. */
   run(job: Job<Input, Progress>, attempt: Attempt<Progress>): Promise<Progress>;
   /** The wait after the failed attempt of this number, counted from 1. */
@@ -73,4 +109,5 @@ export interface JobQueue {
 /** A failure that another attempt would only repeat. */
 export class HopelessError extends Error {}
 
-export const isFinished = ({ state }: Job): boolean => state === 'done' || state === 'failed';
+export const isFinished = ({ state }: JobOutline): boolean =>
+  state === 'done' || state === 'failed';

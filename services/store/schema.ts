@@ -9,7 +9,7 @@ import { CLOCK_MARK_COLUMNS } from './clock-mark.ts';
 import { DASHBOARDS_COLUMNS } from './dashboards.ts';
 import { DISK_SAMPLES_COLUMNS } from './engine-status.ts';
 import { StoreSetupError } from './errors.ts';
-import { JOBS_COLUMNS } from './jobs.ts';
+import { JOB_SLOTS_COLUMNS, JOBS_COLUMNS, JOBS_GRACE } from './jobs.ts';
 import { KIND_LABELS } from './kinds.ts';
 import { MAPPINGS_COLUMNS } from './mappings.ts';
 import { OUTSIDE_SESSIONS_COLUMNS } from './outside-sessions.ts';
@@ -74,7 +74,8 @@ const createTables: Migration = (session, server) => {
        display_name text, PRIMARY KEY (shelf, device, sensor)`,
       ...small,
     ),
-    table('jobs', JOBS_COLUMNS, ...small),
+    table('jobs', JOBS_COLUMNS, ...(server.isEngine ? small : [JOBS_GRACE])),
+    table('job_slots', JOB_SLOTS_COLUMNS, ...small),
     table('format_notes', NOTES_COLUMNS, ...small),
     ...BROKER_TABLES.map(([name, columns]) => table(name, columns, ...small)),
     table('clock_marks', CLOCK_MARK_COLUMNS, ...small),

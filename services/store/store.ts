@@ -22,7 +22,7 @@ import { readEngineMetrics } from './engine-metrics.ts';
 import { EngineStatus } from './engine-status.ts';
 import { StoreSetupError, StoreUnavailableError } from './errors.ts';
 import type { Health } from './health.ts';
-import { jobRecords } from './jobs.ts';
+import { JobTables } from './jobs.ts';
 import { typeOfValue } from './kinds.ts';
 import { mend, type Mending } from './mend.ts';
 import { MappingTable } from './mappings.ts';
@@ -116,7 +116,7 @@ class Store {
     this.#options = options;
     this.retention = context.retention;
     this.health = context.health;
-    this.jobs = jobRecords(context.session);
+    this.jobs = new JobTables(context);
     this.deadLetterCap = new DeadLetterCap(context);
     this.#stopPolling = keepCurrent(context);
     const ReadPath = path === 'packed' ? PackedReadPath : PortableReadPath;

@@ -30,6 +30,7 @@ export async function startApi(store: Store, timezone?: string) {
   });
   const webDir = tempFolder();
   const app = buildApp({
+    jobs: queue,
     feed,
     monitor,
     webDir,

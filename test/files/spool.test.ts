@@ -6,9 +6,6 @@ import { Spool } from '../../ingest/files/spool.ts';
 import { NoRoomError } from '../../services/imports.ts';
 import { tempFolder } from '../support/folders.ts';
 
-/** Beyond the largest that any system gives out. */
-const DEAD_PID = 2 ** 30;
-
 async function* brokenUpload() {
   yield Buffer.from('start');
   throw new Error('broke off');
@@ -24,17 +21,13 @@ test('an upload that is refused or breaks off leaves nothing', async () => {
   expect(readdirSync(folder)).toEqual([]);
 });
 
-test("abandoned files are taken over or removed, and a living process's are left", async () => {
+test('files that no job will read are removed, and those still arriving elsewhere are left', async () => {
   const folder = tempFolder();
-  const [needed, orphan, living, reused] = [1, 2, 3, 4].map(() => randomUUID());
-  const names = [needed, orphan].map((id) => `${id}.${DEAD_PID}`);
-  names.push(...[living, reused].map((id) => `${id}.${process.ppid}`));
-  for (const name of names) writeFileSync(join(folder, name), '');
-  utimesSync(join(folder, names[3]), 0, 0);
+  const [needed, finished, orphan, arriving] = [1, 2, 3, 4].map(() => randomUUID());
+  for (const id of [needed, finished, orphan, arriving]) writeFileSync(join(folder, id), '');
+  for (const id of [needed, orphan]) utimesSync(join(folder, id), 0, 0);
 
-  const spool = new Spool(folder);
-  await spool.tend(async (id) => id === needed);
-  const taken = await Promise.all([needed, orphan, living].map((id) => spool.take(id)));
-  expect(taken).toEqual(['taken', 'missing', 'busy']);
-  expect(readdirSync(folder).sort()).toEqual([`${needed}.${process.pid}`, names[2]].sort());
+  const jobs = { [needed]: { state: 'queued' }, [finished]: { state: 'done' } };
+  await new Spool(folder).tend(async (id) => jobs[id]);
+  expect(readdirSync(folder).sort()).toEqual([needed, arriving].sort());
 });

@@ -38,7 +38,7 @@ describe('the command line', () => {
   test('--help lists the commands, even with a bad setting', async () => {
     const { code, stdout } = await launchTidewell(['--help'], { TIDEWELL_HTTP_PORT: 'x' }).exited;
     expect(code).toBe(0);
-    for (const name of ['start', 'engine', 'ingest', 'api', 'simulate', 'compact']) {
+    for (const name of ['start', 'engine', 'ingest', 'api', 'worker', 'simulate', 'compact']) {
       expect(stdout).toMatch(new RegExp(`^  ${name} `, 'm'));
     }
   });

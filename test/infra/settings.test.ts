@@ -16,6 +16,8 @@ const EVERY_SETTING = {
   MQTT_URL: 'mqtt://broker',
   MQTT_TOPICS: 'plant/#',
   INGEST_HTTP_PORT: '8081',
+  WORKER_HTTP_PORT: '8082',
+  REDIS_URL: 'redis://cache',
   CQL_PORT: ' 9043 ',
   CQL_LISTEN: '::1',
   ENGINE_METRICS_PORT: '9180',
@@ -62,6 +64,8 @@ describe('loadSettings', () => {
       mqttPort: 0,
       outside: { brokers: [expect.objectContaining({ host: 'broker' })], topics: ['plant/#'] },
       ingestHttpPort: 8081,
+      workerHttpPort: 8082,
+      redis: { name: 'redis://cache:6379', host: 'cache', port: 6379, db: 0, isTls: false },
       cqlPort: 9043,
       cqlListen: '::1',
       engineMetricsPort: 9180,
@@ -131,7 +135,7 @@ describe('loadSettings', () => {
   });
 
   test.each([
-    ...['REDIS_URL', 'ROLLUP_RETENTION', 'AUTH'],
+    ...['ROLLUP_RETENTION', 'AUTH'],
     ...['ADMIN_TOKEN', 'MQTT_ANONYMOUS', 'SYNC_URL', 'SYNC_TOKEN', 'SITE'],
   ])('refuses %s rather than ignore it', (name) => {
     expect(() => load({ [name]: 'on' })).toThrow(

@@ -1,0 +1,57 @@
+/** `tidewell api` and `tidewell worker` as processes, with a Redis that comes late. */
+import { expect, onTestFinished, test } from 'vitest';
+import { startEngineForTest, startForTest } from '../support/instance.ts';
+import { scrapeText } from '../support/metrics.ts';
+import { PASSWORD, prepareRedis } from './redis.ts';
+
+const ROWS = 100_000;
+const rows = (count: number) =>
+  `ts,a\n${Array.from({ length: count }, (_, at) => `${1.7e9 + at},${at}\n`).join('')}`;
+
+test('imports outlive a missing Redis, a worker with another folder, and a killed worker', async () => {
+  const [engine, redis] = await Promise.all([startEngineForTest(), prepareRedis()]);
+  onTestFinished(async () => void (await redis.kill()));
+  const env = {
+    ...{ TIDEWELL_CQL_PORT: `${engine.port}`, TIDEWELL_REDIS_URL: redis.url },
+    ...{ TIDEWELL_LOG_LEVEL: 'debug', TIDEWELL_WORKER_HTTP_PORT: '0' },
+  };
+  const startWorker = (more) => startForTest({ ...env, ...more }, { args: ['worker'] });
+  const api = await startForTest(env, { args: ['api'] });
+  const call = async (route: string, init?) =>
+    (await fetch(`${api.httpUrl}/api/v1/${route}`, init)).json();
+  const upload = async (device: string, count: number) => {
+    const { id } = await call(`imports?device=${device}`, { method: 'POST', body: rows(count) });
+    return () => call(`imports/${id}`);
+  };
+
+  const small = await upload('small', 10);
+  expect(await call('jobs/summary')).toMatchObject({ runner: 'bullmq', redisConnected: false });
+  await api.program.waitFor(/cannot use Redis at redis:\/\/127.0.0.1:\d+: connect ECONNREFUSED/);
+  await redis.start();
+  const [stranger, near] = await Promise.all([
+    startWorker({ TIDEWELL_REDIS_URL: redis.url.replace('@127', 'x@127') }),
+    startWorker({ TIDEWELL_DATA_DIR: api.dataDir }),
+  ]);
+  await expect.poll(small).toMatchObject({ state: 'done', readings: 10 });
+  await stranger.program.waitFor(/cannot use Redis.*WRONGPASS/);
+  for (const { program } of [api, near]) await program.waitFor(/jobs go through Redis/);
+
+  const large = await upload('large', ROWS);
+  const job = async () => (await call('jobs?kind=import&limit=1')).data[0];
+  await expect.poll(job, { interval: 5 }).toMatchObject({ state: 'running' });
+  await near.kill();
+  await expect.poll(large).toMatchObject({ state: 'done', readings: ROWS });
+  const csv = await (
+    await fetch(`${api.httpUrl}/api/v1/readings?device=large&sensor=a&format=csv`)
+  ).text();
+  expect(csv.trim().split('\n').length).toBe(ROWS + 1);
+
+  const metrics = await scrapeText(stranger.httpUrl);
+  expect(metrics).toContain('tidewell_redis_connected 0');
+  expect(metrics).not.toMatch(/kind="import",outcome="\w+"} [1-9]/);
+  for (const { program } of [api, stranger]) {
+    const { code, stdout, stderr } = await program.signal('SIGTERM');
+    expect(code).toBe(0);
+    expect(stdout + stderr).not.toContain(PASSWORD.slice(0, 7));
+  }
+});
