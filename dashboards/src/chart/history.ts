@@ -1,0 +1,121 @@
+/** Loads a sensor's history: its readings if they are few enough to draw, and else buckets. */
+import { get, getAll } from '../api/client.ts';
+import type { List, Reading, Sensor, SensorName, Value } from '../api/types.ts';
+import type { Span } from '../time/range.ts';
+import { isQuantity, type Sample, sampleOf } from './samples.ts';
+import { type Stretch, stretchesOfBuckets, type TimeInState } from './stretches.ts';
+
+/** Readings are drawn one by one up to this many for each bucket that would be drawn instead. */
+export const READINGS_PER_BUCKET_MAX = 2;
+/** The charts of one device ask for its sensors at about the same time. */
+const SENSORS_SHARED_MS = 500;
+
+export interface History {
+  about: Sensor | undefined;
+  isState: boolean;
+  /** 0 if the samples are readings. */
+  everyMs: number;
+  /** With the reading on either side of the range, so that a line reaches the edge. */
+  samples: Sample[];
+  /** Of a state in buckets. */
+  stretches?: Stretch[];
+}
+
+interface Buckets extends List<{
+  ts: string;
+  count: number;
+  min: Value | null;
+  max: Value | null;
+  avg: Value | null;
+  last: Value;
+}> {
+  every: string;
+  everyMs: number;
+}
+
+export interface HistoryRequest extends Span {
+  points: number;
+  zone: string;
+  nowMs: number;
+}
+
+const sensorLists = new Map<string, Promise<Sensor[]>>();
+
+function sensorsOf(device: string): Promise<Sensor[]> {
+  let list = sensorLists.get(device);
+  if (!list) {
+    list = getAll<Sensor>('sensors', { device });
+    sensorLists.set(device, list);
+    setTimeout(() => sensorLists.delete(device), SENSORS_SHARED_MS);
+  }
+  return list;
+}
+
+const toNumber = (value: Value | null): number | null => (value === null ? null : Number(value));
+const areStates = (values: Value[]): boolean =>
+  values.filter(isQuantity).length < values.length / 2;
+
+export async function loadHistory(
+  { device, sensor }: SensorName,
+  { fromMs, toMs, points, zone, nowMs }: HistoryRequest,
+  signal: AbortSignal,
+): Promise<History> {
+  const range = { device, sensor, from: Math.floor(fromMs), to: Math.ceil(toMs) };
+  const readings = async (query: object): Promise<Reading[]> =>
+    (await get<List<Reading>>('readings', { device, sensor, ...query }, signal)).data;
+  const [sensors, buckets] = await Promise.all([
+    sensorsOf(device),
+    get<Buckets>(
+      'aggregates',
+      { ...range, points, tz: zone, fn: 'count,min,max,avg,last' },
+      signal,
+    ),
+  ]);
+  const about = sensors.find((other) => other.sensor === sensor);
+  const filled = buckets.data.filter(({ count }) => count > 0);
+  const count = filled.reduce((sum, bucket) => sum + bucket.count, 0);
+  const limit = READINGS_PER_BUCKET_MAX * points;
+
+  if (count <= limit) {
+    const [before, within, after] = await Promise.all([
+      readings({ to: range.from, order: 'desc', limit: 1 }),
+      // With room for bad readings, which the buckets do not count.
+      readings({ ...range, limit: 2 * limit }),
+      readings({ from: range.to, limit: 1 }),
+    ]);
+    // Fewer than were counted: the readings have expired, and only their summaries are left.
+    if (within.length >= count && within.length < 2 * limit) {
+      const all = [...before, ...within, ...after];
+      return {
+        about,
+        isState: areStates(all.map(({ value }) => value)),
+        everyMs: 0,
+        samples: all.map(sampleOf),
+      };
+    }
+  }
+
+  const { every, everyMs } = buckets;
+  const samples = filled.map(({ ts, count, avg, min, max }) => ({
+    ms: Date.parse(ts),
+    widthMs: everyMs,
+    count,
+    mean: toNumber(avg),
+    min: toNumber(min),
+    max: toNumber(max),
+  }));
+  const isState = areStates(filled.map(({ last }) => last));
+  if (!isState) return { about, isState, everyMs, samples };
+  const states = await getAll<TimeInState>(
+    'states',
+    { ...range, every, tz: zone, limit: 100_000 },
+    signal,
+  );
+  return {
+    about,
+    isState,
+    everyMs,
+    samples,
+    stretches: stretchesOfBuckets(states, samples, everyMs, Math.min(toMs, nowMs)),
+  };
+}
