@@ -16,6 +16,7 @@ import { dashboards } from './routes/dashboards.ts';
 import { deadLetters } from './routes/dead-letters.ts';
 import { deleteReadings } from './routes/delete-readings.ts';
 import { devices } from './routes/devices.ts';
+import { edits } from './routes/edits.ts';
 import { exportReadings } from './routes/export.ts';
 import { ignored } from './routes/ignored.ts';
 import { imports } from './routes/imports.ts';
@@ -51,6 +52,7 @@ const RESOURCES = [
   live,
   devices,
   sensors,
+  edits,
   writing(ingest),
   ignored,
   deadLetters,
@@ -63,7 +65,7 @@ const RESOURCES = [
 ];
 /** Room for the id of any job. */
 const PATH_PART_LENGTH_MAX = 8192;
-const METHODS = ['GET', 'POST', 'PUT', 'DELETE'] as const;
+const METHODS = ['GET', 'POST', 'PUT', 'PATCH', 'DELETE'] as const;
 /** For a client to send its whole request. A download may take as long as it likes. */
 const REQUEST_TIMEOUT_MS = 60_000;
 

@@ -1,6 +1,7 @@
 /** What each resource's plugin is given. */
 import type { FastifyPluginCallbackTypebox } from '@fastify/type-provider-typebox';
 import type { Registry } from 'prom-client';
+import type { Editor } from '../services/edits/editor.ts';
 import type { Imports } from '../services/imports.ts';
 import type { Ingestion } from '../services/ingestion.ts';
 import type { LiveFeed } from '../services/live/feed.ts';
@@ -15,6 +16,7 @@ export interface ApiContext {
   readonly feed: LiveFeed;
   readonly mappings: Mappings;
   readonly imports: Imports;
+  readonly editor: Editor;
   readonly jobs: JobRunner;
   readonly registry: Registry;
   readonly monitor: SystemMonitor;

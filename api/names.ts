@@ -1,10 +1,11 @@
 /** Resolves the names in a request through the registry, or says which one is unknown. */
-import type { SensorName, SensorRecord, Store } from '../services/store/store.ts';
+import type { DeviceRecord, SensorName, SensorRecord, Store } from '../services/store/store.ts';
 import { Cursors } from './cursor.ts';
 import { Problem, quoted } from './problem.ts';
 
-export async function requireDevice(store: Store, device: string): Promise<void> {
-  if (await store.findDevice(device)) return;
+export async function requireDevice(store: Store, device: string): Promise<DeviceRecord> {
+  const record = await store.findDevice(device);
+  if (record) return record;
   throw new Problem('unknown_device', `there is no device ${quoted(device)}`, 'device');
 }
 

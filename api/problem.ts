@@ -28,6 +28,8 @@ export const PROBLEM_STATUS = {
   unknown_dashboard: 404,
   method_not_allowed: 405,
   request_timeout: 408,
+  device_exists: 409,
+  edit_in_progress: 409,
   mapping_conflict: 409,
   job_not_retryable: 409,
   dashboard_conflict: 409,

@@ -4,6 +4,7 @@ import type { Registry } from 'prom-client';
 import { Importer } from '../ingest/files/importer.ts';
 import { Spool } from '../ingest/files/spool.ts';
 import type { Pipeline } from '../ingest/pipeline.ts';
+import { Editor } from '../services/edits/editor.ts';
 import type { Imports } from '../services/imports.ts';
 import { BullMqQueue } from '../services/jobs/bullmq-queue.ts';
 import type { JobHandler } from '../services/jobs/job.ts';
@@ -25,6 +26,7 @@ interface Parts {
 export interface Jobs {
   readonly queue: JobRunner;
   readonly imports: Imports;
+  readonly editor: Editor;
   /** Interrupts the running jobs, which go on after the next start. */
   close(): Promise<void>;
 }
@@ -41,14 +43,17 @@ export function startJobs(parts: Parts): Jobs {
   const spool = new Spool(join(settings.dataDir, 'imports'));
   const context = { bulk: pipeline.bulk, spool, timezone: settings.timezone };
   const importer = new Importer(context, queue, logger);
+  const editor = new Editor(store, pipeline.bulk, queue);
   const handlers: JobHandler[] = [
     // One line for each kind of job.
     importer,
+    editor,
   ];
   for (const handler of handlers) queue.start(handler);
   return {
     queue,
     imports: importer,
+    editor,
     close() {
       importer.close();
       return queue.close();

@@ -86,7 +86,9 @@ export class Pipeline implements Ingestion {
   private readonly shapes: ShapeReader;
   private readonly learner: ShapeLearner;
   private readonly requests = new Requests();
+  /** Rises with each edit of the mappings or of the registry. */
   private edition = 0;
+  private writerEdition = 0;
   private requestBytes = 0;
   private readonly logger: Logger;
 
@@ -128,6 +130,11 @@ export class Pipeline implements Ingestion {
 
   /** Call before `accept`. Messages that came in one read share the call, and so the clock's cost. */
   noteArrival(): void {
+    if (this.writerEdition !== this.writer.edition) {
+      // A shape must not bring a deleted sensor back past the limit, or without its labels.
+      this.writerEdition = this.writer.edition;
+      this.edition++;
+    }
     const { ms } = this.clock;
     this.clock.update();
     if (this.clock.ms !== ms) this.shapes.retainedFromMs = this.writer.retainedFromMs;
@@ -233,7 +240,7 @@ export class Pipeline implements Ingestion {
     if (topic.edition !== this.edition) {
       const route = this.decoder.routeOf(topic.name);
       if (typeof route === 'object' && topic.route === undefined) this.topics.charge(READER_BYTES);
-      if (route !== undefined) topic.bindings = undefined;
+      topic.bindings = undefined;
       topic.route = route;
       topic.edition = this.edition;
     }

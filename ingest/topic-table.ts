@@ -24,7 +24,7 @@ export class Topic {
   misses = 0;
   /** What its name says about its messages; without one, their shape decides. */
   route: Route | undefined = undefined;
-  /** The edition of the mappings under which `route` and `bindings` were worked out. */
+  /** The edition of the mappings and the registry under which `route` and `bindings` were worked out. */
   edition = -1;
   readonly hash: number;
   readonly keyStart: number;

@@ -9,7 +9,7 @@ import { requireDevice, SensorCursors } from '../names.ts';
 import { name, PAGE_LIMIT_DEFAULT, pagingParameters, parameters } from '../parameters.ts';
 import { problems } from '../problem.ts';
 
-const SensorSchema = Type.Object({
+export const SensorSchema = Type.Object({
   device: Type.String(),
   sensor: Type.String(),
   id: Type.String({ format: 'uuid', description: 'The `sensor_id` of its rows in CQL.' }),
@@ -18,7 +18,9 @@ const SensorSchema = Type.Object({
     description: 'The type of its newest reading. `integer` is one that a double cannot hold.',
   }),
   unit: Type.Unsafe({ type: ['string', 'null'], examples: ['°C'] }),
-  displayName: Type.Optional(Type.String({ description: 'If the device has announced one.' })),
+  displayName: Type.Optional(
+    Type.String({ description: 'If the device has announced one, or a user has set one.' }),
+  ),
 });
 
 const schema = {
@@ -36,6 +38,11 @@ const schema = {
 };
 
 type Described = [SensorRecord, ValueKind];
+
+export function sensorJson([record, kind]: Described): string {
+  const { device, sensor, id, unit = null, displayName } = record;
+  return JSON.stringify({ device, sensor, id: formatId(id), kind, unit, displayName });
+}
 
 async function* withKinds(
   store: Store,
@@ -56,8 +63,7 @@ export const sensors: Resource = (app, { store }, done) => {
     return sendPage(reply, {
       chunks: withKinds(store, store.sensors({ device, after, pageRows: fetchRows(limit) })),
       limit,
-      toJson: ([{ device, sensor, id, unit = null, displayName }, kind]) =>
-        JSON.stringify({ device, sensor, id: formatId(id), kind, unit, displayName }),
+      toJson: sensorJson,
       cursorAfter: ([record]) => cursors.after(record),
     });
   });

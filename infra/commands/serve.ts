@@ -73,6 +73,7 @@ const DOORS = {
     const { timezone } = settings;
     const app = buildApp({
       imports: core.jobs.imports,
+      editor: core.jobs.editor,
       jobs: core.jobs.queue,
       ...{ store, ingestion, mappings, registry, logger, timezone, operationsOnly },
       outsideFaults: subscriber && (() => subscriber.faults),

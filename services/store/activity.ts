@@ -20,6 +20,7 @@ const INSERT_DEVICE: Insert = {
   columns: {
     shelf: 'int',
     device: 'text',
+    generation: 'int',
     last_seen: 'timestamp',
     wrong_clock: 'boolean',
     wrong_clock_at: 'timestamp',
@@ -31,6 +32,7 @@ export function deviceRows(devices: readonly Device[], shelves: number): Rows {
   const rows = devices.map((device) => [
     shelfOf(device.name, shelves),
     device.name,
+    device.generation,
     device.lastSeenMs === NEVER ? undefined : device.lastSeenMs,
     device.wrongClock,
     device.wrongClockAtMs === NEVER ? undefined : device.wrongClockAtMs,

@@ -1,6 +1,6 @@
 /** A batch that is being filled. It only gathers; the writer works out what else must be written. */
 import type { DeadLetter, Value } from '../reading.ts';
-import type { Activity } from './activity.ts';
+import type { WriterState } from './bookkeeping.ts';
 import type { Companion } from './companion.ts';
 import { newDeadLetterId } from './dead-letter-id.ts';
 import type { NoteBook } from './notes.ts';
@@ -30,24 +30,20 @@ export class Batch implements WriteBatch {
   readonly flaggedDevices: Device[] = [];
   /** The JSON of each note that it sets. */
   notes: Map<string, string> | undefined;
-  readonly #activity: Activity;
-  readonly #relabelled: Set<Sensor>;
+  /** From 1, in the order in which the writer's batches were made. */
+  readonly serial: number;
+  readonly #state: WriterState;
   readonly #noteBook: NoteBook;
   #columns: ReadingColumns | undefined;
   #otherRowsBytes = 0;
   /** The size at the commit, which callers may still ask for after it. */
   #committed = { readings: 0, bytes: 0 };
 
-  constructor(
-    columns: ReadingColumns,
-    activity: Activity,
-    relabelled: Set<Sensor>,
-    notes: NoteBook,
-  ) {
+  constructor(columns: ReadingColumns, serial: number, state: WriterState, notes: NoteBook) {
     this.#noteBook = notes;
     this.#columns = columns;
-    this.#activity = activity;
-    this.#relabelled = relabelled;
+    this.serial = serial;
+    this.#state = state;
   }
 
   get columns(): ReadingColumns {
@@ -71,23 +67,26 @@ export class Batch implements WriteBatch {
   }
 
   seen(device: DeviceHandle, arrivalMs: number, wrongClock: boolean): void {
-    if (this.#activity.note(device as Device, arrivalMs, wrongClock)) {
+    (device as Device).seenInBatch = this.serial;
+    if (this.#state.activity.note(device as Device, arrivalMs, wrongClock)) {
       this.flaggedDevices.push(device as Device);
     }
   }
 
   setUnit(handle: SensorHandle, unit: string): void {
     const sensor = handle as Sensor;
+    this.#state.registry.labelledInBatch[sensor.number] = this.serial;
     if (sensor.unit === unit) return;
     sensor.unit = unit;
-    this.#relabelled.add(sensor);
+    this.#state.relabelled.add(sensor);
   }
 
   setDisplayName(handle: SensorHandle, displayName: string): void {
     const sensor = handle as Sensor;
+    this.#state.registry.labelledInBatch[sensor.number] = this.serial;
     if (sensor.displayName === displayName) return;
     sensor.displayName = displayName;
-    this.#relabelled.add(sensor);
+    this.#state.relabelled.add(sensor);
   }
 
   setFirstTags(handle: DeviceHandle, tags: readonly string[]): void {

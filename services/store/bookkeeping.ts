@@ -19,6 +19,7 @@ const INSERT_SENSOR: Insert = {
     shelf: 'int',
     device: 'text',
     sensor: 'text',
+    generation: 'int',
     id: 'uuid',
     first_kind: 'text',
     unit: 'text',
@@ -80,7 +81,8 @@ export class Bookkeeping {
     const sensors = [...this.#sensors].map(([sensor, { firstKind, unit, displayName }]) => {
       const device = sensor.device.name;
       const shelf = shelfOf(device, layout.shelves);
-      return [shelf, device, sensor.name, registry.id(sensor), firstKind, unit, displayName];
+      const key = [shelf, device, sensor.name, registry.generations[sensor.number]];
+      return [...key, registry.id(sensor), firstKind, unit, displayName];
     });
     const buckets: Cell[][] = [];
     for (const [sensor, numbers] of this.#buckets) {
@@ -120,6 +122,7 @@ export class Bookkeeping {
     this.#buckets.set(sensor, new Set([bucket]));
     if (!sensor.device.stored) this.#devices.add(sensor.device);
     if (!this.#state.registry.stored[sensor.number]) {
+      this.#state.registry.revive(sensor);
       this.#sensors.set(sensor, changeOf(sensor, typeName(kind)));
     }
   }

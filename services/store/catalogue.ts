@@ -2,16 +2,31 @@
  * Reads the registry's tables. Lists come in the order of their names' UTF-8 bytes.
  *
  * Each table is spread over a fixed number of partitions, its shelves, so that on a cluster no node
- * takes every device's writes. A list merges them.
+ * takes every device's writes. A list merges them. A name may have rows of several generations,
+ * newest first, of which only the one in force is given out.
  */
 import type cassandra from 'cassandra-driver';
 import type { ValueKind } from '../reading.ts';
 import type { StoreContext } from './context.ts';
 import { shelfOf } from './keys.ts';
-import { WRITE_OPTIONS, type Row } from './session.ts';
+import type { Row } from './session.ts';
+
+export const DEVICES_COLUMNS = `shelf int, device text, generation int, last_seen timestamp,
+  wrong_clock boolean, wrong_clock_at timestamp, tags text, user_tags text, display_name text,
+  PRIMARY KEY (shelf, device, generation)`;
+export const DEVICES_ORDER = 'CLUSTERING ORDER BY (device ASC, generation DESC)';
+
+/** `kind` is the type that holds the kinds of values. */
+export const sensorsColumns = (kind: string): string =>
+  `shelf int, device text, sensor text, generation int, id uuid, first_kind ${kind}, unit text,
+   display_name text, user_unit text, user_display_name text,
+   PRIMARY KEY (shelf, device, sensor, generation)`;
+export const SENSORS_ORDER = 'CLUSTERING ORDER BY (device ASC, sensor ASC, generation DESC)';
 
 export interface DeviceRecord {
   readonly device: string;
+  readonly generation: number;
+  readonly displayName: string | undefined;
   /** When its last message arrived. Undefined if its readings did not come in messages. */
   readonly lastSeenMs: number | undefined;
   /** Whether its last message carried a time that cannot be right. */
@@ -26,12 +41,27 @@ export interface SensorName {
   readonly sensor: string;
 }
 
-export interface SensorRecord extends SensorName {
+export interface Labels {
+  readonly unit: string | undefined;
+  readonly displayName: string | undefined;
+}
+
+/** Its own labels are those to show: what a user has chosen, or else what was announced. */
+export interface SensorRecord extends SensorName, Labels {
+  readonly generation: number;
   readonly id: Buffer;
   /** The type of its first reading. */
   readonly firstKind: ValueKind;
-  readonly unit: string | undefined;
-  readonly displayName: string | undefined;
+  /** By messages and files. */
+  readonly announced: Labels;
+  /** By a user. Empty text says that the sensor has none. */
+  readonly chosen: Labels;
+}
+
+/** A row that need not be in force. One that a late change of labels has made anew has no id. */
+export interface SensorRow extends SensorName {
+  readonly generation: number;
+  readonly id: Buffer | undefined;
 }
 
 export interface DeviceQuery {
@@ -49,34 +79,46 @@ export interface SensorQuery {
   readonly pageRows: number;
 }
 
-const DEVICE_COLUMNS = 'device, last_seen, wrong_clock, wrong_clock_at, tags';
-const SENSOR_COLUMNS = 'device, sensor, id, first_kind, unit, display_name';
+const DEVICE_COLUMNS =
+  'device, generation, last_seen, wrong_clock, wrong_clock_at, tags, user_tags, display_name';
+const SENSOR_COLUMNS =
+  'device, sensor, generation, id, first_kind, unit, display_name, user_unit, user_display_name';
+const ROWS_PER_PAGE = 1_000;
 /** Names do not fall evenly, so each shelf is asked for more than its share. */
 const SHELF_EXTRA_ROWS = 8;
+
+const textOf = (cell: unknown): string | undefined => (cell as string | null) ?? undefined;
 
 function toDevice(row: Row): DeviceRecord {
   return {
     device: row.device as string,
+    generation: row.generation as number,
+    displayName: textOf(row.display_name) || undefined,
     lastSeenMs: (row.last_seen as Date | null)?.getTime(),
     wrongClock: row.wrong_clock === true,
     wrongClockAtMs: (row.wrong_clock_at as Date | null)?.getTime(),
-    tags: row.tags === null ? [] : (JSON.parse(row.tags as string) as string[]),
+    tags: JSON.parse(textOf(row.user_tags ?? row.tags) ?? '[]') as string[],
   };
 }
 
 function toSensor(row: Row): SensorRecord {
+  const announced = { unit: textOf(row.unit), displayName: textOf(row.display_name) };
+  const chosen = { unit: textOf(row.user_unit), displayName: textOf(row.user_display_name) };
   return {
     device: row.device as string,
     sensor: row.sensor as string,
     id: (row.id as cassandra.types.Uuid).getBuffer(),
     firstKind: row.first_kind as ValueKind,
-    unit: (row.unit as string | null) ?? undefined,
-    displayName: (row.display_name as string | null) ?? undefined,
+    generation: row.generation as number,
+    unit: (chosen.unit ?? announced.unit) || undefined,
+    displayName: (chosen.displayName ?? announced.displayName) || undefined,
+    announced,
+    chosen,
   };
 }
 
 /** Orders text as its UTF-8 bytes, which differs from JavaScript's order beyond U+FFFF. */
-function compareText(a: string, b: string): number {
+export function compareText(a: string, b: string): number {
   let at = 0;
   while (at < a.length && a.charCodeAt(at) === b.charCodeAt(at)) at++;
   return (a.codePointAt(at) ?? -1) - (b.codePointAt(at) ?? -1);
@@ -135,6 +177,39 @@ async function* mergeShelves(
   yield merged;
 }
 
+/** Of each name's rows, the one in force. */
+async function* inForce(
+  { editLog }: StoreContext,
+  pages: AsyncIterable<Row[]>,
+): AsyncGenerator<Row[]> {
+  const { generations } = editLog;
+  let last: Row | undefined;
+  await editLog.current();
+  for await (const rows of pages) {
+    // A writer may know of an edit before this process does, and have acknowledged readings since.
+    if (rows.some((row) => generations.isUndecided(row.generation as number)))
+      await editLog.refresh();
+    yield rows.filter((row) => {
+      if (last && row.device === last.device && row.sensor === last.sensor) return false;
+      if (!generations.counts(row.generation as number, row.device as string, textOf(row.sensor)))
+        return false;
+      last = row;
+      return true;
+    });
+  }
+}
+
+async function firstInForce(
+  context: StoreContext,
+  query: string,
+  params: unknown[],
+): Promise<Row | undefined> {
+  for await (const [row] of inForce(context, context.session.pages(query, params, ROWS_PER_PAGE))) {
+    if (row) return row;
+  }
+  return undefined;
+}
+
 export async function* readDevices(
   context: StoreContext,
   { after, pageRows }: DeviceQuery,
@@ -143,7 +218,8 @@ export async function* readDevices(
     `SELECT ${DEVICE_COLUMNS} FROM ${context.session.table('devices')} WHERE shelf = ?` +
     (after === undefined ? '' : ' AND device > ?');
   const params = after === undefined ? [] : [after];
-  for await (const rows of mergeShelves(context, query, params, pageRows)) yield rows.map(toDevice);
+  const pages = mergeShelves(context, query, params, pageRows);
+  for await (const rows of inForce(context, pages)) yield rows.map(toDevice);
 }
 
 export async function* readSensors(
@@ -161,41 +237,51 @@ export async function* readSensors(
     const params = [shelfOf(device, layout.shelves), device, ...(after ? [after.sensor] : [])];
     pages = session.pages(query, params, pageRows);
   }
-  for await (const rows of pages) yield rows.map(toSensor);
+  for await (const rows of inForce(context, pages)) yield rows.map(toSensor);
 }
 
 export async function findDevice(
-  { session, layout }: StoreContext,
+  context: StoreContext,
   device: string,
 ): Promise<DeviceRecord | undefined> {
-  const { rows } = await session.execute(
+  const { session, layout } = context;
+  const row = await firstInForce(
+    context,
     `SELECT ${DEVICE_COLUMNS} FROM ${session.table('devices')} WHERE shelf = ? AND device = ?`,
     [shelfOf(device, layout.shelves), device],
   );
-  return rows.map(toDevice)[0];
+  return row && toDevice(row);
 }
 
 export async function findSensor(
-  { session, layout }: StoreContext,
+  context: StoreContext,
   device: string,
   sensor: string,
 ): Promise<SensorRecord | undefined> {
-  const { rows } = await session.execute(
+  const { session, layout } = context;
+  const row = await firstInForce(
+    context,
     `SELECT ${SENSOR_COLUMNS} FROM ${session.table('sensors')} ` +
       'WHERE shelf = ? AND device = ? AND sensor = ?',
     [shelfOf(device, layout.shelves), device, sensor],
   );
-  return rows.map(toSensor)[0];
+  return row && toSensor(row);
 }
 
-export async function writeTags(
+/** The rows of every generation of a device's sensors, or of one of them. */
+export async function* allSensorRows(
   { session, layout }: StoreContext,
   device: string,
-  tags: readonly string[],
-): Promise<void> {
-  await session.execute(
-    `UPDATE ${session.table('devices')} SET tags = ? WHERE shelf = ? AND device = ?`,
-    [JSON.stringify(tags), shelfOf(device, layout.shelves), device],
-    WRITE_OPTIONS,
-  );
+  only?: string,
+): AsyncGenerator<SensorRow> {
+  const query =
+    `SELECT sensor, generation, id FROM ${session.table('sensors')} WHERE shelf = ? AND device = ?` +
+    (only === undefined ? '' : ' AND sensor = ?');
+  const params = [shelfOf(device, layout.shelves), device, ...(only === undefined ? [] : [only])];
+  for await (const rows of session.pages(query, params, ROWS_PER_PAGE)) {
+    for (const row of rows) {
+      const id = (row.id as cassandra.types.Uuid | null)?.getBuffer();
+      yield { device, sensor: row.sensor as string, generation: row.generation as number, id };
+    }
+  }
 }

@@ -3,6 +3,7 @@ import type { Logger } from '../log.ts';
 import { followStoredTimestamps } from './clock-mark.ts';
 import { CommitTap } from './commit-tap.ts';
 import { DatabaseClock } from './database-clock.ts';
+import { EditLog } from './edit-log.ts';
 import { Health } from './health.ts';
 import { Retention } from './retention.ts';
 import type { Layout } from './schema.ts';
@@ -19,6 +20,7 @@ export interface StoreContext {
   readonly clock: DatabaseClock;
   readonly retention: Retention;
   readonly health: Health;
+  readonly editLog: EditLog;
   readonly commitTap: CommitTap;
   readonly logger: Logger;
 }
@@ -37,7 +39,8 @@ export async function openContext(
   const retention = new Retention(session, server, clock, retentionMs);
   const health = new Health(session, server, logger);
   const commitTap = new CommitTap(logger);
-  const context = { session, server, layout, clock, retention, health, commitTap, logger };
+  const editLog = new EditLog(session, server, logger);
+  const context = { editLog, session, server, layout, clock, retention, health, commitTap, logger };
   await retention.refresh();
   await (server.isEngine ? health.refresh() : followStoredTimestamps(context, true));
   return context;
@@ -45,10 +48,10 @@ export async function openContext(
 
 /** Gives the way to stop it. */
 export function keepCurrent(context: StoreContext): () => void {
-  const { server, clock, retention, health, logger } = context;
+  const { server, clock, retention, health, editLog, logger } = context;
   let isBusy = false;
   async function refresh(): Promise<void> {
-    await Promise.all([clock.refresh(), retention.refresh(), health.refresh()]);
+    await Promise.all([clock.refresh(), retention.refresh(), health.refresh(), editLog.current()]);
     if (!server.isEngine) await followStoredTimestamps(context);
   }
   const timer = setInterval(() => {

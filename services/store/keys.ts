@@ -9,11 +9,13 @@ export const DEAD_LETTERS_ID = Buffer.alloc(ID_BYTES);
 
 /**
  * The id for a new sensor: a version 5 UUID, so that workers agree without talking. The device's
- * length leads the name, because any separator could also be part of a device or a sensor.
+ * length leads the name, because any separator could also be part of a device or a sensor. A name
+ * that has been deleted or renamed starts afresh in a later generation, and so with another id.
  */
-export function newSensorId(device: string, sensor: string): Buffer {
+export function newSensorId(device: string, sensor: string, generation = 0): Buffer {
   const id = createHash('sha1')
     .update(SENSOR_NAMESPACE)
+    .update(generation === 0 ? '' : `${generation}/`)
     .update(`${Buffer.byteLength(device)}:${device}`)
     .update(sensor)
     .digest()

@@ -64,7 +64,7 @@ async function mendIndex(context: StoreContext): Promise<[number, Set<string>]> 
 }
 
 export async function mend(context: StoreContext, wanted: ReadonlySet<string>): Promise<Mending> {
-  const { session, layout } = context;
+  const { session, layout, editLog } = context;
   await checkBucketWidth(context);
   const [indexRows, nameless] = await mendIndex(context);
   const names = new Map<string, SensorName>();
@@ -80,9 +80,14 @@ export async function mend(context: StoreContext, wanted: ReadonlySet<string>): 
   for await (const page of readDevices(context, { pageRows: ROWS_PER_PAGE })) {
     for (const { device } of page) unlisted.delete(device);
   }
-  const query = `INSERT INTO ${session.table('devices')} (shelf, device) VALUES (?, ?)`;
+  const query = `INSERT INTO ${session.table('devices')} (shelf, device, generation) VALUES (?, ?, ?)`;
   await concurrently([...unlisted], WRITES_IN_FLIGHT_MAX, (device) =>
-    session.write([{ query, params: [shelfOf(device, layout.shelves), device] }]),
+    session.write([
+      {
+        query,
+        params: [shelfOf(device, layout.shelves), device, editLog.generations.floor(device)],
+      },
+    ]),
   );
   return { names, indexRows, deviceRows: unlisted.size, namelessIds: [...nameless] };
 }

@@ -5,8 +5,10 @@
  * run twice. A released migration never changes; add another to the end of the list.
  */
 import { BROKER_TABLES } from './broker-tables.ts';
+import { DEVICES_COLUMNS, DEVICES_ORDER, SENSORS_ORDER, sensorsColumns } from './catalogue.ts';
 import { CLOCK_MARK_COLUMNS } from './clock-mark.ts';
 import { DASHBOARDS_COLUMNS } from './dashboards.ts';
+import { REGISTRY_EDITS_COLUMNS } from './edit-log.ts';
 import { DISK_SAMPLES_COLUMNS } from './engine-status.ts';
 import { StoreSetupError } from './errors.ts';
 import { JOB_SLOTS_COLUMNS, JOBS_COLUMNS, JOBS_GRACE } from './jobs.ts';
@@ -62,18 +64,9 @@ const createTables: Migration = (session, server) => {
       TIME_WINDOWS,
     ),
     table('buckets', 'series_id uuid, bucket bigint, PRIMARY KEY (series_id, bucket)', ...small),
-    table(
-      'devices',
-      `shelf int, device text, last_seen timestamp, wrong_clock boolean, wrong_clock_at timestamp,
-       tags text, PRIMARY KEY (shelf, device)`,
-      ...small,
-    ),
-    table(
-      'sensors',
-      `shelf int, device text, sensor text, id uuid, first_kind ${kind}, unit text,
-       display_name text, PRIMARY KEY (shelf, device, sensor)`,
-      ...small,
-    ),
+    table('devices', DEVICES_COLUMNS, DEVICES_ORDER, ...small),
+    table('sensors', sensorsColumns(kind), SENSORS_ORDER, ...small),
+    table('registry_edits', REGISTRY_EDITS_COLUMNS, ...small),
     table('jobs', JOBS_COLUMNS, ...(server.isEngine ? small : [JOBS_GRACE])),
     table('job_slots', JOB_SLOTS_COLUMNS, ...small),
     table('format_notes', NOTES_COLUMNS, ...small),

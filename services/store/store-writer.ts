@@ -9,10 +9,11 @@ import type { StoreContext } from './context.ts';
 import { untilDamage } from './damage.ts';
 import type { DeadLetterCap } from './dead-letter-cap.ts';
 import { deadLetterRows } from './dead-letters.ts';
+import { EditFollower } from './edit-follower.ts';
 import { loadNotes, noteRows, type NoteBook } from './notes.ts';
 import type { WritePath } from './paths.ts';
 import { ReadingColumns } from './reading-columns.ts';
-import { NEVER, Registry } from './registry.ts';
+import { NEVER, Registry, type Sensor } from './registry.ts';
 import type { SensorHandle, WriteBatch, Writer } from './writer.ts';
 
 const SPARE_COLUMNS_MAX = 4;
@@ -26,9 +27,8 @@ export interface WriterOptions {
   readonly deadLetterCap: DeadLetterCap;
 }
 
-/** A name that damage hides gets its same id again. */
-async function loadRegistry(context: StoreContext): Promise<[Registry, highWaterMs: number]> {
-  const registry = new Registry();
+/** Gives the latest arrival of any device. A name that damage hides gets its same id again. */
+async function loadRegistry(context: StoreContext, registry: Registry): Promise<number> {
   let highWaterMs = NEVER;
   for await (const page of untilDamage(
     context,
@@ -37,6 +37,7 @@ async function loadRegistry(context: StoreContext): Promise<[Registry, highWater
   )) {
     for (const record of page) {
       const device = registry.device(record.device);
+      device.generation = record.generation;
       device.stored = true;
       device.lastSeenMs = record.lastSeenMs ?? NEVER;
       device.wrongClock = record.wrongClock;
@@ -53,12 +54,13 @@ async function loadRegistry(context: StoreContext): Promise<[Registry, highWater
     readSensors(context, { pageRows: LOAD_ROWS_PER_PAGE }),
   )) {
     for (const record of page) {
-      const sensor = registry.add(record.device, shared(record.sensor), record.id);
-      if (record.unit !== undefined) sensor.unit = shared(record.unit);
-      if (record.displayName !== undefined) sensor.displayName = shared(record.displayName);
+      const sensor = registry.add(record.device, shared(record.sensor), record);
+      const { unit, displayName } = record.announced;
+      if (unit !== undefined) sensor.unit = shared(unit);
+      if (displayName !== undefined) sensor.displayName = shared(displayName);
     }
   }
-  return [registry, highWaterMs];
+  return highWaterMs;
 }
 
 export class StoreWriter implements Writer {
@@ -69,7 +71,9 @@ export class StoreWriter implements Writer {
   readonly #maxSensors: number;
   readonly #deadLetterCap: DeadLetterCap;
   readonly #marks: ClockMarks;
+  readonly #follower: EditFollower;
   readonly #spareColumns: ReadingColumns[] = [];
+  #batchesMade = 0;
 
   private constructor(
     context: StoreContext,
@@ -85,6 +89,7 @@ export class StoreWriter implements Writer {
     this.#maxSensors = options.maxSensors;
     this.#deadLetterCap = options.deadLetterCap;
     this.#marks = new ClockMarks(context);
+    this.#follower = new EditFollower(context, state);
   }
 
   static async open(
@@ -92,26 +97,34 @@ export class StoreWriter implements Writer {
     path: WritePath,
     options: WriterOptions,
   ): Promise<StoreWriter> {
-    const [registry, highWaterMs] = await loadRegistry(context);
+    const { layout, editLog } = context;
+    const registry = new Registry(editLog.generations);
     const notes = await loadNotes(context);
+    await editLog.refresh();
     const activity = new Activity(context, path);
-    activity.highWaterMs = highWaterMs;
-    const { layout } = context;
-    const writer = new StoreWriter(
-      context,
-      { layout, registry, activity, relabelled: new Set() },
-      notes,
-      path,
-      options,
-    );
-    await writer.#marks.load();
-    if (options.acceptClock) await writer.#marks.acceptClock(path);
+    const state = { layout, registry, activity, relabelled: new Set<Sensor>() };
+    // It must be following the edits before the registry is read, to miss none.
+    const writer = new StoreWriter(context, state, notes, path, options);
+    try {
+      activity.highWaterMs = await loadRegistry(context, registry);
+      await writer.#marks.load();
+      if (options.acceptClock) await writer.#marks.acceptClock(path);
+    } catch (error) {
+      writer.#follower.close();
+      await activity.close();
+      throw error;
+    }
+    writer.#follower.release();
     context.health.clockMark = writer.clockMark;
     return writer;
   }
 
   get sensorsLeft(): number {
-    return Math.max(0, this.#maxSensors - this.state.registry.sensors.length);
+    return Math.max(0, this.#maxSensors - this.state.registry.count);
+  }
+
+  get edition(): number {
+    return this.#follower.edition;
   }
 
   get clockHighWaterMs(): number {
@@ -136,12 +149,12 @@ export class StoreWriter implements Writer {
     if (this.sensorsLeft === 0) {
       throw new RangeError(`the limit of ${this.#maxSensors} sensors has been reached`);
     }
-    return this.state.registry.add(device, sensor);
+    return this.state.registry.register(device, sensor);
   }
 
   newBatch(): WriteBatch {
     const columns = this.#spareColumns.pop() ?? new ReadingColumns();
-    return new Batch(columns, this.state.activity, this.state.relabelled, this.notes);
+    return new Batch(columns, ++this.#batchesMade, this.state, this.notes);
   }
 
   async commit(batch: WriteBatch): Promise<void> {
@@ -151,11 +164,13 @@ export class StoreWriter implements Writer {
     } catch (error) {
       health.commitFailed(error as Error);
       throw error;
+    } finally {
+      this.#follower.release();
     }
     health.commitSucceeded();
   }
 
-  async #commit(batch: Batch): Promise<void> {
+  async #write(batch: Batch): Promise<void> {
     const { registry, layout } = this.state;
     const bookkeeping = new Bookkeeping(this.state, batch);
     const others = bookkeeping.rows();
@@ -169,6 +184,17 @@ export class StoreWriter implements Writer {
     bookkeeping.confirm();
     this.#marks.confirm();
     this.#deadLetterCap.confirm();
+  }
+
+  async #commit(batch: Batch): Promise<void> {
+    const { registry } = this.state;
+    const follower = this.#follower;
+    do {
+      const catchingUp = follower.hold();
+      if (catchingUp) await catchingUp;
+      await this.#write(batch);
+    } while (!follower.isCovered && (await follower.hasMissed(batch.columns)));
+    follower.committed = batch.serial;
     this.#context.commitTap.show(batch, registry.sensors);
 
     const columns = batch.release();

@@ -29,11 +29,12 @@ import { MappingTable } from './mappings.ts';
 import { OutsideSessionTable } from './outside-sessions.ts';
 import { PackedReadPath } from './packed/read.ts';
 import { PackedWritePath } from './packed/write.ts';
-import type { Reading, ReadingPage } from './paths.ts';
+import type { Reading, ReadingPage, WritePath } from './paths.ts';
 import { PeerTable } from './peers.ts';
 import { PortableReadPath } from './portable/read.ts';
 import { PortableWritePath } from './portable/write.ts';
 import { ReadingsReader, type ReadingQuery } from './readings.ts';
+import { RegistryEdits } from './registry-edits.ts';
 import { NEVER, type Registry } from './registry.ts';
 import type { Retention } from './retention.ts';
 import { CLUSTER_BUCKET_MS, ENGINE_BUCKET_MS, migrate } from './schema.ts';
@@ -69,7 +70,7 @@ const PORTABLE_SHELVES = 16;
 /** A device's row, with what this process has heard since the row was written. */
 function withActivity(record: DeviceRecord, registry: Registry | undefined): DeviceRecord {
   const known = registry?.findDevice(record.device);
-  if (!known?.lastSeenMs) return record;
+  if (!known?.lastSeenMs || known.generation !== record.generation) return record;
   const storedMs = record.lastSeenMs ?? NEVER;
   const isFromLeap = storedMs - Math.max(known.lastSeenMs, Date.now()) > LEAP_MS_MIN;
   if (known.lastSeenMs < storedMs && !isFromLeap) return record;
@@ -82,12 +83,17 @@ function withActivity(record: DeviceRecord, registry: Registry | undefined): Dev
   };
 }
 
+function writePathOf(context: StoreContext, path: PathName): WritePath {
+  return path === 'packed' ? new PackedWritePath(context) : new PortableWritePath(context);
+}
+
 class Store {
   readonly path: PathName;
   readonly retention: Retention;
   readonly health: Health;
   readonly deadLetterCap: DeadLetterCap;
   readonly deadLetterTable: DeadLetterTable;
+  readonly edits: RegistryEdits;
   readonly mappings: MappingTable;
   readonly dashboards: DashboardTable;
   /** Only for use on the engine. */
@@ -106,6 +112,7 @@ class Store {
   constructor(context: StoreContext, path: PathName, options: StoreOptions) {
     this.path = path;
     this.deadLetterTable = new DeadLetterTable(context);
+    this.edits = new RegistryEdits(context, writePathOf(context, path));
     this.mappings = new MappingTable(context.session);
     this.dashboards = new DashboardTable(context.session);
     this.engineStatus = new EngineStatus(context.session);
@@ -154,13 +161,6 @@ class Store {
     }
   }
 
-  /** Replaces the tags of a device. False if there is no such device. */
-  async setTags(device: string, tags: readonly string[]): Promise<boolean> {
-    if (!(await this.findDevice(device))) return false;
-    await catalogue.writeTags(this.#context, device, tags);
-    return true;
-  }
-
   findSensor(device: string, sensor: string): Promise<SensorRecord | undefined> {
     return catalogue.findSensor(this.#context, device, sensor);
   }
@@ -171,11 +171,14 @@ class Store {
   }
 
   /** Pages of a sensor's readings. Each is fetched only when it is asked for. */
-  readings(sensor: SensorRecord, query: ReadingQuery = {}): AsyncGenerator<ReadingPage> {
+  readings(
+    sensor: Pick<SensorRecord, 'id'>,
+    query: ReadingQuery = {},
+  ): AsyncGenerator<ReadingPage> {
     return this.#reader.range(sensor.id, query);
   }
 
-  deleteReadings(sensor: SensorRecord, range: TimeRange): Promise<void> {
+  deleteReadings(sensor: Pick<SensorRecord, 'id'>, range: TimeRange): Promise<void> {
     return deleteReadings(this.#context, sensor.id, range);
   }
 
@@ -256,8 +259,7 @@ class Store {
   async #loadWriter(): Promise<StoreWriter> {
     const context = this.#context;
     const options = { ...this.#options, deadLetterCap: this.deadLetterCap };
-    const WritePath = this.path === 'packed' ? PackedWritePath : PortableWritePath;
-    this.#writer = await StoreWriter.open(context, new WritePath(context), options);
+    this.#writer = await StoreWriter.open(context, writePathOf(context, this.path), options);
     return this.#writer;
   }
 

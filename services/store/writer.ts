@@ -3,12 +3,12 @@ import type { DeadLetter, Value } from '../reading.ts';
 import type { ClockMark } from './clock-mark.ts';
 import type { Companion } from './companion.ts';
 
-/** The store's handle on a device. Stable for the life of the writer, so callers may cache it. */
+/** The store's handle on a device's name. It outlasts every edit, so callers may cache it. */
 export interface DeviceHandle {
   readonly name: string;
 }
 
-/** The store's handle on a sensor. Stable for the life of the writer, so callers may cache it. */
+/** The store's handle on a sensor's name. It outlasts every edit, so callers may cache it. */
 export interface SensorHandle {
   readonly device: DeviceHandle;
   readonly name: string;
@@ -25,7 +25,7 @@ export interface WriteBatch {
   seen(device: DeviceHandle, arrivalMs: number, wrongClock: boolean): void;
   setUnit(sensor: SensorHandle, unit: string): void;
   setDisplayName(sensor: SensorHandle, displayName: string): void;
-  /** Counts only for a device that is not on disk yet, so it never undoes a user's edit. */
+  /** Counts only for a device that is not on disk yet. Tags that a user has set outrank them. */
   setFirstTags(device: DeviceHandle, tags: readonly string[]): void;
   /** `Notes` shows it at once. It must be fit for JSON and never change; undefined forgets the key. */
   setNote(key: string, value: unknown): void;
@@ -48,6 +48,8 @@ export interface Writer {
   readonly notes: Notes;
   /** How many more sensors may be registered. */
   readonly sensorsLeft: number;
+  /** Rises with each edit. A cached handle may then be of a sensor that is new once more. */
+  readonly edition: number;
   /** The latest arrival time that any stored message has had: how far the host's clock has got. */
   readonly clockHighWaterMs: number;
   /** What this host's clock has shown. Changes to it are stored with the commits. */

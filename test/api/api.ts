@@ -20,7 +20,7 @@ export async function startApi(store: Store, timezone?: string) {
   const feed = await LiveFeed.open({ ...shared, store });
   const mappings = await MappingKeeper.open({ ...shared, store, pipeline });
   const settings = { dataDir: tempFolder(), timezone };
-  const { queue, imports, close } = startJobs({ ...shared, settings, store, pipeline });
+  const { queue, imports, editor, close } = startJobs({ ...shared, settings, store, pipeline });
   const monitor = new SystemMonitor({
     ...shared,
     settings,
@@ -35,6 +35,7 @@ export async function startApi(store: Store, timezone?: string) {
     monitor,
     webDir,
     imports,
+    editor,
     ...shared,
     store,
     ingestion: pipeline,
@@ -57,6 +58,7 @@ export async function startApi(store: Store, timezone?: string) {
     monitor,
     webDir,
     dataDir: settings.dataDir,
+    editor,
     get,
     post: (topic, payload, headers = {}) =>
       app.inject({ method: 'POST', url: `/api/v1/ingest/${topic}`, payload, headers }),

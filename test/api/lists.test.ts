@@ -20,7 +20,7 @@ describe.each(API_TARGETS)('lists on $name', (target) => {
     await api.post('pump', '{"ts":1767225601000,"a":true}');
     await api.post('pump', '{"ts":1767225500000,"a":7}');
     await api.post('pump/rate', '{"value":9007199254740993,"unit":"l/h"}');
-    await api.store.setTags('line/2', ['hall:east']);
+    await api.store.edits.changeDevice('line/2', { tags: ['hall:east'] });
   });
 
   test.each(['devices', 'sensors', 'latest'])(

@@ -3,6 +3,7 @@ import { expect, onTestFinished, test, vi } from 'vitest';
 import { useAlertRoutes } from '../alerts/every-route.ts';
 import { useDashboardRoutes } from '../api/dashboard-routes.ts';
 import { useJobRoutes } from '../jobs/every-route.ts';
+import { useEditRoutes } from '../edits/every-route.ts';
 import { useMappingRoutes } from '../mappings/every-route.ts';
 import { publishAll } from '../support/clients.ts';
 import { startEngine } from '../support/engine.ts';
@@ -64,6 +65,7 @@ async function useEveryRoute({ httpUrl }: Tidewell): Promise<void> {
   expect(await get('/api/v1/export')).toContain('pump');
   for (const path of ['', '/preview', '/{id}']) used.add(`/api/v1/imports${path}`);
   for (const path of await useAlertRoutes(httpUrl)) used.add(path);
+  for (const path of await useEditRoutes(httpUrl)) used.add(path);
   for (const path of await useMappingRoutes(httpUrl)) used.add(path);
   for (const path of await useJobRoutes(httpUrl)) used.add(path);
   for (const path of await useDashboardRoutes(httpUrl)) used.add(path);

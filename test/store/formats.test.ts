@@ -26,7 +26,7 @@ describe.each(TARGETS)('device formats on $name', (target) => {
     await before.post('m', '{"early":1}');
     for (const key of ['early', 'late', 'early']) await discover(before, key);
     for (const site of 'ab') await before.post('lines', `oven,site=${site} v=1`);
-    await before.store.setTags('oven,site=b', ['edited']);
+    await before.store.edits.changeDevice('oven,site=b', { tags: ['edited'] });
     await before.post('lines', 'oven,site=b w=1');
     await before.store.close();
 

@@ -44,7 +44,7 @@ describe.each(TARGETS)('the registry on $name', (target) => {
     const table = `${database.keyspace}.sensors`;
     const { rows } = await database.cql(`SELECT shelf, device FROM ${table}`);
     const { shelf } = rows.find((row) => row.device === 'heir');
-    const update = `UPDATE ${table} SET id = ? WHERE shelf = ? AND device = 'heir' AND sensor = 's'`;
+    const update = `UPDATE ${table} SET id = ? WHERE shelf = ? AND device = 'heir' AND sensor = 's' AND generation = 0`;
     await database.cql(update, [formatId(id), shelf]);
     await write(await database.open(), 'heir', 's', [reading(T0 + 1, 2)]);
     expect(await read(store, 'heir', 's')).toEqual([reading(T0, 1), reading(T0 + 1, 2)]);
@@ -113,9 +113,13 @@ describe.each(TARGETS)('the registry on $name', (target) => {
     const sensor = writer.findSensor('units', 's');
     const [first, second] = [writer.newBatch(), writer.newBatch()];
     first.setUnit(sensor, 'F');
-    const committing = writer.commit(first);
-    second.setUnit(sensor, 'C');
-    await committing;
+    const realWrite = Session.prototype.write;
+    const writes = vi.spyOn(Session.prototype, 'write').mockImplementation(function (statements) {
+      if (statements.some(({ query }) => query.includes('.sensors'))) second.setUnit(sensor, 'C');
+      return realWrite.call(this, statements);
+    });
+    await writer.commit(first);
+    writes.mockRestore();
     expect((await other.findSensor('units', 's')).unit).toBe('F');
     await writer.commit(second);
     expect(await other.findSensor('units', 's')).toMatchObject({ unit: 'C', firstKind: 'number' });
@@ -123,8 +127,8 @@ describe.each(TARGETS)('the registry on $name', (target) => {
 
   test('tags outlive the writes of activity', async () => {
     await message('tagged', T0);
-    expect(await other.setTags('tagged', ['line:1', 'ü"'])).toBe(true);
-    expect(await other.setTags('nobody', ['a'])).toBe(false);
+    expect(await other.edits.changeDevice('tagged', { tags: ['line:1', 'ü"'] })).toBe(0);
+    expect(await other.edits.changeDevice('nobody', { tags: ['a'] })).toBeUndefined();
     await message('tagged', T0 + 1, { wrongClock: true });
     expect((await other.findDevice('tagged')).tags).toEqual(['line:1', 'ü"']);
   });
