@@ -1,0 +1,85 @@
+# Alerts on Tidewell itself, for Prometheus. Each is a quantity compared with a number to tune.
+groups:
+  - name: tidewell
+    rules:
+      - alert: TidewellDown
+        expr: up{job="tidewell"} == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.instance }} does not answer.'
+      - alert: TidewellEngineDown
+        expr: tidewell_engine_up == 0
+        for: 1m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.instance }} cannot reach the engine. See its log.'
+      - alert: TidewellCommitsFailing
+        expr: rate(tidewell_ingest_commit_failures_total[5m]) > 0
+        for: 10m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.instance }} cannot write to the store, so devices get no acks.'
+      - alert: TidewellCommitsSlow
+        expr: histogram_quantile(0.99, sum by (le, job) (rate(tidewell_ingest_commit_seconds_bucket[5m]))) > 1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: 'One commit in a hundred takes over a second. Check the disk.'
+      - alert: TidewellNoReadings
+        expr: sum by (job) (rate(tidewell_ingest_readings_total[1h])) == 0
+        for: 15m
+        labels: { severity: warning }
+        annotations:
+          summary: 'No reading has been stored for an hour.'
+      - alert: TidewellMessagesShed
+        expr: increase(tidewell_mqtt_messages_shed_total[10m]) > 0
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.instance }} had no room for messages, and did not store them.'
+      - alert: TidewellDeadLetters
+        expr: increase(tidewell_ingest_messages_dead_lettered_total[15m]) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'Messages could not be read. GET /api/v1/dead-letters says why.'
+      - alert: TidewellDiskLow
+        expr: min by (job) (tidewell_engine_disk_free_bytes) < 1e9
+        for: 5m
+        labels: { severity: critical }
+        annotations:
+          summary: 'Only {{ $value | humanize }}B of disk are free.'
+      - alert: TidewellDiskFilling
+        expr: min by (job) (predict_linear(tidewell_engine_disk_free_bytes[1d], 7 * 86400)) < 0
+        for: 6h
+        labels: { severity: warning }
+        annotations:
+          summary: 'At this rate the disk is full within a week. Set TIDEWELL_RETENTION or TIDEWELL_MAX_DISK.'
+      - alert: TidewellServerErrors
+        expr: sum by (job) (rate(tidewell_http_request_seconds_count{status=~"5.."}[5m]) or 0 * rate(tidewell_http_request_seconds_count[5m])) > 0.1
+        for: 10m
+        labels: { severity: warning }
+        annotations:
+          summary: 'HTTP requests are failing with status 5xx.'
+      - alert: TidewellOutsideBrokerDown
+        expr: tidewell_outside_broker_up == 0
+        for: 2m
+        labels: { severity: critical }
+        annotations:
+          summary: '{{ $labels.instance }} gets no messages from {{ $labels.broker }}.'
+      - alert: TidewellJobFailed
+        expr: sum by (job, kind) (increase(tidewell_job_attempts_total{outcome="failed"}[1h])) > 0
+        labels: { severity: warning }
+        annotations:
+          summary: 'A job of kind {{ $labels.kind }} has failed. GET /api/v1/jobs?state=failed says why.'
+      - alert: TidewellJobsWaiting
+        expr: max by (job, kind) (tidewell_jobs{state="queued"}) > 0
+        for: 1h
+        labels: { severity: warning }
+        annotations:
+          summary: 'Jobs of kind {{ $labels.kind }} have been waiting for an hour. With Redis, check that a worker runs.'
+      - alert: TidewellRedisDown
+        expr: tidewell_redis_connected == 0
+        for: 5m
+        labels: { severity: warning }
+        annotations:
+          summary: '{{ $labels.instance }} cannot use Redis. Workers take their jobs from the store meanwhile.'
