@@ -56,7 +56,8 @@ export function useQuery<T>(
         (data) => {
           if (signal.aborted) return;
           setAnswer({ key, data });
-          later(current.current.refreshMs);
+          // After the redraw, which may have changed the interval to suit the answer.
+          timer = setTimeout(() => later(current.current.refreshMs));
         },
         (error: Error) => {
           if (signal.aborted) return;

@@ -1,5 +1,5 @@
 /** A chart of sensors that loads its own data and stays live: lines above, timelines below. */
-import type { VNode } from 'preact';
+import { Fragment, type VNode } from 'preact';
 import { useRef } from 'preact/hooks';
 import { sensorKey, type SensorName } from '../api/types.ts';
 import { Button } from '../kit/button.tsx';
@@ -14,6 +14,7 @@ import { seriesColor } from './colors.ts';
 import type { History } from './history.ts';
 import { type Frame, Lines, type Threshold } from './lines.tsx';
 import { stretchesOfReadings } from './stretches.ts';
+import { TimeInStates } from './time-in-states.tsx';
 import { StateKey, Timeline } from './timeline.tsx';
 import { useHistories } from './use-histories.ts';
 
@@ -37,11 +38,14 @@ export interface SensorChartProps {
   split?: 'unit' | 'sensor' | undefined;
   /** Whether lines and states are named. True by default. */
   legend?: boolean;
+  /** Lists the time spent in each state under a timeline. */
+  timeInStates?: boolean;
   /** The data is loaded again when this changes. */
   revision?: unknown;
 }
 
 interface Shown extends History {
+  name: SensorName;
   key: string;
   label: string;
   unit: string;
@@ -167,6 +171,7 @@ export function SensorChart(props: SensorChartProps): VNode {
     return [
       {
         ...history,
+        name: one,
         key: sensorKey(one),
         label,
         unit: history.about?.unit ?? '',
@@ -198,7 +203,16 @@ export function SensorChart(props: SensorChartProps): VNode {
       {shown
         .filter(({ isState }) => isState)
         .map((state) => (
-          <StatePart key={state.key} state={state} frame={frame} nowMs={nowMs} legend={legend} />
+          <Fragment key={state.key}>
+            <StatePart state={state} frame={frame} nowMs={nowMs} legend={legend} />
+            {props.timeInStates && (
+              <TimeInStates
+                name={state.name}
+                range={range}
+                state={state.samples.at(-1)?.reading?.value}
+              />
+            )}
+          </Fragment>
         ))}
       {missing.map(({ device, sensor }, i) => (
         <p key={i} class="chart-missing muted wrap">
