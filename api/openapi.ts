@@ -2,6 +2,7 @@
 import swagger from '@fastify/swagger';
 import swaggerUi from '@fastify/swagger-ui';
 import type { FastifyInstance } from 'fastify';
+import { problems } from './problem.ts';
 
 const DESCRIPTION = `Readings go in over MQTT or \`POST /api/v1/ingest/{topic}\`, and come out here.
 
@@ -47,6 +48,24 @@ function describeIngest<T extends { paths?: object }>(document: T): T {
   return { ...document, paths: Object.fromEntries(paths) };
 }
 
+/** Failures of HTTP itself, of admission and of the store can meet any route. */
+function describeFailures<T extends { paths?: object }>(document: T): T {
+  const described = (...statuses: Parameters<typeof problems>): object =>
+    JSON.parse(
+      JSON.stringify(problems(...statuses)).replaceAll('Problem#', '#/components/schemas/Problem'),
+    ) as object;
+  const [ofAll, ofBodies] = [described(400, 408, 431, 500, 503), described(413)];
+  for (const item of Object.values(document.paths ?? {}) as Record<
+    string,
+    { responses: object }
+  >[]) {
+    for (const [method, operation] of Object.entries(item)) {
+      operation.responses = { ...ofAll, ...(method !== 'get' && ofBodies), ...operation.responses };
+    }
+  }
+  return document;
+}
+
 /** Must come before the routes that it is to describe. */
 export function registerOpenApi(app: FastifyInstance, version: string): void {
   void app.register(swagger, {
@@ -57,7 +76,9 @@ export function registerOpenApi(app: FastifyInstance, version: string): void {
     },
     refResolver: { buildLocalReference: (schema) => schema.$id as string },
     transformObject: (document) =>
-      'openapiObject' in document ? describeIngest(document.openapiObject) : document.swaggerObject,
+      'openapiObject' in document
+        ? describeFailures(describeIngest(document.openapiObject))
+        : document.swaggerObject,
   });
   void app.register(swaggerUi, {
     routePrefix: '/docs',

@@ -79,9 +79,12 @@ export const ProblemSchema = Type.Object(
 const STATUS_MEANINGS = {
   400: 'A parameter or a field is missing, unknown, repeated or invalid.',
   404: 'What the request names does not exist.',
+  408: 'The request took too long to arrive.',
   409: 'It conflicts with what exists.',
   413: 'The body is larger than the route takes.',
   422: 'The message or file cannot be read. Nothing of it was stored.',
+  431: 'The URL and the headers are too long.',
+  500: 'The stored data is damaged, or the server has failed.',
   503: 'The store is down, full or cannot keep up. Try again.',
 };
 

@@ -34,15 +34,18 @@ export async function cached(
   return folder;
 }
 
-/** The folder that holds `python`, with the driver, and `cqlsh`. */
-export async function installPython(): Promise<string> {
-  const folder = await cached('python', ['requirements.txt'], async (folder) => {
+/** The folder that holds `python` and the commands of what `name`'s requirements.txt lists. */
+export async function installRequirements(name: string): Promise<string> {
+  const folder = await cached(name, ['requirements.txt'], async (folder) => {
     await outputOf('python3', ['-m', 'venv', folder]);
-    const requirements = sourcePath('python/requirements.txt');
+    const requirements = sourcePath(`${name}/requirements.txt`);
     await outputOf(join(folder, 'bin/pip'), ['install', '--requirement', requirements]);
   });
   return join(folder, 'bin');
 }
+
+/** The folder that holds `python`, with the driver, and `cqlsh`. */
+export const installPython = () => installRequirements('python');
 
 /** The built program. */
 export async function installGocql(): Promise<string> {
