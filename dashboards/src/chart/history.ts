@@ -1,5 +1,5 @@
 /** Loads a sensor's history: its readings if they are few enough to draw, and else buckets. */
-import { get, getAll } from '../api/client.ts';
+import { ApiError, get, getAll, type Query } from '../api/client.ts';
 import type { List, Reading, Sensor, SensorName, Value } from '../api/types.ts';
 import type { Span } from '../time/range.ts';
 import { isQuantity, type Sample, sampleOf } from './samples.ts';
@@ -7,6 +7,7 @@ import { type Stretch, stretchesOfBuckets, type TimeInState } from './stretches.
 
 /** Readings are drawn one by one up to this many for each bucket that would be drawn instead. */
 export const READINGS_PER_BUCKET_MAX = 2;
+const STATES_MAX = 10_000;
 /** The charts of one device ask for its sensors at about the same time. */
 const SENSORS_SHARED_MS = 500;
 
@@ -54,6 +55,21 @@ function sensorsOf(device: string): Promise<Sensor[]> {
 const toNumber = (value: Value | null): number | null => (value === null ? null : Number(value));
 const areStates = (values: Value[]): boolean =>
   values.filter(isQuantity).length < values.length / 2;
+
+/** Undefined for text that hardly ever repeats, such as log lines, which has too many to add up. */
+export async function timeInStates(
+  query: Query,
+  signal: AbortSignal,
+): Promise<TimeInState[] | undefined> {
+  try {
+    const page = await get<List<TimeInState>>('states', { ...query, limit: STATES_MAX }, signal);
+    return page.next ? undefined : page.data;
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 400 && error.parameter === 'sensor')
+      return undefined;
+    throw error;
+  }
+}
 
 export async function loadHistory(
   { device, sensor }: SensorName,
@@ -106,11 +122,9 @@ export async function loadHistory(
   }));
   const isState = areStates(filled.map(({ last }) => last));
   if (!isState) return { about, isState, everyMs, samples };
-  const states = await getAll<TimeInState>(
-    'states',
-    { ...range, every, tz: zone, limit: 100_000 },
-    signal,
-  );
+  const states =
+    (await timeInStates({ ...range, every, tz: zone }, signal)) ??
+    filled.map(({ ts, last }) => ({ ts, value: last, seconds: everyMs / 1000, entries: 0 }));
   return {
     about,
     isState,

@@ -1,13 +1,12 @@
 /** How long a sensor was in each state, and how often it went into it: run hours and downtime. */
 import type { VNode } from 'preact';
-import { getAll } from '../api/client.ts';
 import { now } from '../api/connection.ts';
 import { sensorKey, type SensorName, type Value } from '../api/types.ts';
 import { useQuery } from '../api/use-query.ts';
 import { formatCount, formatDuration, formatValue, plural } from '../kit/format.ts';
 import { Loaded } from '../kit/states.tsx';
 import { isLive, resolveRange, type TimeRange } from '../time/range.ts';
-import type { TimeInState } from './stretches.ts';
+import { timeInStates } from './history.ts';
 import { StateName } from './timeline.tsx';
 
 const STATES_SHOWN_MAX = 6;
@@ -22,9 +21,9 @@ interface Props {
 
 export function TimeInStates({ name: { device, sensor }, range, state }: Props): VNode {
   const query = useQuery(
-    (signal) => {
+    async (signal) => {
       const { fromMs: from, toMs: to } = resolveRange(range, now());
-      return getAll<TimeInState>('states', { device, sensor, from, to }, signal);
+      return (await timeInStates({ device, sensor, from, to }, signal)) ?? [];
     },
     [device, sensor, range, String(state)],
     { refreshMs: isLive(range) ? REFRESH_MS : undefined, keep: true },

@@ -1,5 +1,5 @@
 /** One sensor: its latest value, its chart while that is near the window, and its own edits. */
-import { ChartLine, Pencil, Trash2 } from 'lucide-preact';
+import { BellPlus, ChartLine, Pencil, Trash2 } from 'lucide-preact';
 import type { RefObject, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { request } from '../../api/client.ts';
@@ -112,6 +112,11 @@ export function SensorCard({ sensor, reading, range, onZoom, onChanged }: Sensor
       label: 'Open in Explore',
       icon: ChartLine,
       onSelect: () => navigate('explore', { ...sensorParams([sensor]), ...range }),
+    },
+    {
+      label: 'Add an alert rule',
+      icon: BellPlus,
+      onSelect: () => navigate('alerts/rule', sensorParams([sensor])),
     },
     { label: 'Edit name and unit…', icon: Pencil, onSelect: () => setOpen('edit') },
     { label: 'Delete…', icon: Trash2, danger: true, onSelect: () => setOpen('delete') },
