@@ -39,7 +39,9 @@ export function useLatest(names: readonly string[]): QueryState<Map<string, Late
     devices,
     { refreshMs: REFRESH_MS, keep: true },
   );
-  useLive(query.data && { devices: query.data.known, newestOnly: true }, {
+  // Also while they first load, or a reading could fall between the answer and the stream.
+  const known = query.loading ? devices : query.data?.known;
+  useLive(known && { devices: known, newestOnly: true }, {
     onGap: query.reload,
     onReadings(readings) {
       merge(streamed.current, readings);

@@ -7,7 +7,7 @@ const STATES_REMEMBERED_MAX = 10_000;
 
 const WELL_KNOWN: [RegExp, string][] = [
   [/^(true|on|ok|run|running|online)$/i, '--state-on'],
-  [/^(false|off|stopped|offline)$/i, '--state-off'],
+  [/^(false|off|idle|stopped|offline)$/i, '--state-off'],
   [/^(fault|error|alarm|failed)$/i, '--state-fault'],
 ];
 

@@ -16,9 +16,11 @@ import { type Frame, Lines, type Threshold } from './lines.tsx';
 import { stretchesOfReadings } from './stretches.ts';
 import { TimeInStates } from './time-in-states.tsx';
 import { StateKey, Timeline } from './timeline.tsx';
-import { useHistories } from './use-histories.ts';
+import { type Histories, useHistories } from './use-histories.ts';
 
 export type { Threshold };
+
+const PLOT_PX_MIN = 180;
 
 export interface ChartSeries extends SensorName {
   label?: string | undefined;
@@ -32,7 +34,7 @@ export interface SensorChartProps {
   /** Without it, the chart does not zoom. */
   onZoom?: (range: TimeRange) => void;
   thresholds?: readonly Threshold[];
-  /** Of a plot of lines, in pixels. With `fill`, the whole chart is as high as its parent. */
+  /** Of the plots of lines together, in pixels. With `fill`, the whole chart is as high as its parent. */
   height?: number | 'fill';
   /** A plot for each `unit` or each `sensor`, and not one for all lines. */
   split?: 'unit' | 'sensor' | undefined;
@@ -149,6 +151,38 @@ function StatePart({
   );
 }
 
+/** The length of the path that all the devices' names begin with, which tells none apart. */
+function sharedPathLength(devices: string[]): number {
+  const [first = ''] = devices;
+  const ends = [...first.matchAll(/\/(?=.)/g)].map(({ index }) => index + 1);
+  return ends.findLast((end) => devices.every((name) => name.startsWith(first.slice(0, end)))) ?? 0;
+}
+
+function shownOf(series: readonly ChartSeries[], histories: Histories | undefined): Shown[] {
+  const devices = [...new Set(series.map(({ device }) => device))];
+  const skipped = sharedPathLength(devices);
+  return series.flatMap((name, i): Shown[] => {
+    const history = histories?.get(sensorKey(name));
+    if (!history) return [];
+    const sensor = history.about?.displayName || name.sensor;
+    const label =
+      name.label || (devices.length > 1 ? `${name.device.slice(skipped)} · ${sensor}` : sensor);
+    const [unit, color] = [history.about?.unit ?? '', seriesColor(name.color ?? i)];
+    return [{ ...history, name, key: sensorKey(name), label, unit, color }];
+  });
+}
+
+function grouped(lines: Shown[], split: SensorChartProps['split']): Map<string, Shown[]> {
+  const groups = new Map<string, Shown[]>();
+  for (const line of lines) {
+    // Without a unit, only sensors of one name are taken to measure the same.
+    const kind = line.unit || `\n${line.name.sensor}`;
+    const group = split === 'sensor' ? line.key : split === 'unit' ? kind : '';
+    groups.set(group, [...(groups.get(group) ?? []), line]);
+  }
+  return groups;
+}
+
 export function SensorChart(props: SensorChartProps): VNode {
   const { series, range, onZoom, height = 220, split, legend = true, revision } = props;
   const element = useRef<HTMLDivElement>(null);
@@ -162,28 +196,13 @@ export function SensorChart(props: SensorChartProps): VNode {
     onZoom: onZoom && ((span: Span) => onZoom(fixedRange(span))),
   };
 
-  const oneDevice = series.every(({ device }) => device === series[0]!.device);
-  const shown = series.flatMap((one, i): Shown[] => {
-    const history = data?.get(sensorKey(one));
-    if (!history) return [];
-    const name = history.about?.displayName || one.sensor;
-    const label = one.label || (oneDevice ? name : `${one.device} · ${name}`);
-    return [
-      {
-        ...history,
-        name: one,
-        key: sensorKey(one),
-        label,
-        unit: history.about?.unit ?? '',
-        color: seriesColor(one.color ?? i),
-      },
-    ];
-  });
-  const groups = new Map<string, Shown[]>();
-  for (const line of shown.filter(({ isState }) => !isState)) {
-    const group = split === 'sensor' ? line.key : split === 'unit' ? line.unit : '';
-    groups.set(group, [...(groups.get(group) ?? []), line]);
-  }
+  const shown = shownOf(series, data);
+  const groups = grouped(
+    shown.filter(({ isState }) => !isState),
+    split,
+  );
+  const plotHeight =
+    height === 'fill' || groups.size < 2 ? height : Math.max(PLOT_PX_MIN, height / groups.size);
   const missing = data && !loading ? series.filter((one) => !data.has(sensorKey(one))) : [];
 
   return (
@@ -198,7 +217,7 @@ export function SensorChart(props: SensorChartProps): VNode {
         </div>
       )}
       {[...groups].map(([group, lines]) => (
-        <LinePart key={group} {...props} lines={lines} frame={frame} />
+        <LinePart key={group} {...props} height={plotHeight} lines={lines} frame={frame} />
       ))}
       {shown
         .filter(({ isState }) => isState)

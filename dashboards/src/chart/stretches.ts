@@ -64,7 +64,9 @@ export function stretchesOfBuckets(
   untilMs: number,
 ): Stretch[] {
   const buckets = new Map<number, Stretch['states']>();
+  const totals = new Map<string, number>();
   for (const { ts, value, seconds } of items) {
+    totals.set(String(value), (totals.get(String(value)) ?? 0) + seconds);
     const ms = Date.parse(ts);
     buckets.set(ms, [...(buckets.get(ms) ?? []), { state: String(value), ms: seconds * 1000 }]);
   }
@@ -78,7 +80,8 @@ export function stretchesOfBuckets(
     const isEmpty = samples[i]?.ms !== ms;
     if (isEmpty && repeats && (i < 0 || isGapAfter(samples, i, samples[i + 1]?.ms ?? untilMs)))
       return;
-    const states = buckets.get(ms)!.sort((a, b) => a.state.localeCompare(b.state));
+    // The rarest on top, in the same order in every bucket.
+    const states = buckets.get(ms)!.sort((a, b) => totals.get(a.state)! - totals.get(b.state)!);
     addStretch(stretches, { ms, endMs: Math.min(starts[n + 1] ?? ms + everyMs, untilMs), states });
   });
   return stretches;

@@ -56,7 +56,8 @@ function positions({ fromMs, toMs }: Span, step: number, zone: string): number[]
 
 export function timeTicks(span: Span, widthPx: number, zone: string): Tick[] {
   const msPerPx = (span.toMs - span.fromMs) / widthPx;
-  const roomPx = (step: number): number => (step < SECOND ? 105 : step < MINUTE ? 76 : 58);
+  const labelPx = (step: number): number => (step < SECOND ? 105 : step < MINUTE ? 76 : 58);
+  const roomPx = (step: number): number => Math.max(labelPx(step), widthPx / 14);
   const step = STEPS.find((step) => step / msPerPx >= roomPx(step)) ?? STEPS.at(-1)!;
   return positions(span, step, zone).map((ms) => ({ ms, label: label(ms, step, zone) }));
 }

@@ -103,15 +103,18 @@ export function Timeline(props: TimelineProps): VNode {
     return (
       <>
         {!brief && <div class="readout-time">From {formatTime(stretch.ms, zone)}</div>}
-        {stretch.states.slice(0, brief ? 1 : KEY_STATES_MAX).map(({ state, ms }) => (
-          <div key={state} class="readout-row">
-            <StateName sensorKey={sensorKey} state={state} />
-            {!brief && <b>{formatDuration(ms)}</b>}
-            {brief && stretch.states.length > 1 && (
-              <span class="muted">+{stretch.states.length - 1}</span>
-            )}
-          </div>
-        ))}
+        {stretch.states
+          .toSorted((a, b) => b.ms - a.ms)
+          .slice(0, brief ? 1 : KEY_STATES_MAX)
+          .map(({ state, ms }) => (
+            <div key={state} class="readout-row">
+              <StateName sensorKey={sensorKey} state={state} />
+              {!brief && <b>{formatDuration(ms)}</b>}
+              {brief && stretch.states.length > 1 && (
+                <span class="muted">+{stretch.states.length - 1}</span>
+              )}
+            </div>
+          ))}
       </>
     );
   };

@@ -7,7 +7,7 @@ import { unlessMissing } from '../api/use-latest.ts';
 import { type QueryState, useQuery } from '../api/use-query.ts';
 import { isLive, resolveRange, type TimeRange } from '../time/range.ts';
 import { type History, loadHistory, READINGS_PER_BUCKET_MAX } from './history.ts';
-import { addReading, sampleOf } from './samples.ts';
+import { addReading, isQuantity, sampleOf } from './samples.ts';
 import { addStretch } from './stretches.ts';
 
 /** Backfill and deletes are not live, and show at the next refresh. */
@@ -17,6 +17,7 @@ const REFRESH_MS = 30_000;
 export type Histories = Map<string, History>;
 
 function extend(history: History, reading: Latest): void {
+  if (history.samples.length === 0) history.isState = !isQuantity(reading.value);
   addReading(history.samples, reading, history.everyMs);
   const last = history.stretches?.at(-1);
   const { ms } = sampleOf(reading);
@@ -60,7 +61,8 @@ export function useHistories(
       for (const reading of streamed) {
         const history = histories.get(sensorKey(reading));
         // A bucket may have counted it already, and shows it at the next refresh if not.
-        if (history?.everyMs === 0) extend(history, reading);
+        if (history?.everyMs !== 0) continue;
+        extend(history, reading);
       }
       return histories;
     },
@@ -68,7 +70,8 @@ export function useHistories(
     { refreshMs: moves ? REFRESH_MS : undefined, keep: true },
   );
 
-  const known = sensors.filter((name) => query.data?.has(sensorKey(name)));
+  // Also while they first load, or a reading could fall between the answer and the stream.
+  const known = sensors.filter((name) => query.loading || query.data?.has(sensorKey(name)));
   const interest = {
     devices: known.map(({ device }) => device),
     sensors: known.map(({ sensor }) => sensor),
@@ -77,14 +80,13 @@ export function useHistories(
     onGap: query.reload,
     onReadings(readings) {
       for (const reading of readings) {
+        meanwhile.current?.push(reading);
         const history = query.data?.get(sensorKey(reading));
         if (!history) continue;
-        const wasEmpty = history.samples.length === 0;
-        meanwhile.current?.push(reading);
         extend(history, reading);
-        // Only a load tells a line from a timeline, and turns too many readings into buckets.
+        // A load turns too many readings into buckets.
         const isFull = history.samples.length > 2 * READINGS_PER_BUCKET_MAX * points;
-        if ((wasEmpty || isFull) && !meanwhile.current) query.reload();
+        if (isFull && !meanwhile.current) query.reload();
       }
     },
   });

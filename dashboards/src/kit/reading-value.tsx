@@ -12,7 +12,10 @@ export function ReadingValue({
 }): VNode {
   if (!reading) return <span class="reading muted">–</span>;
   return (
-    <span class="reading numeric truncate" title={formatValue(reading.value)}>
+    <span
+      class={typeof reading.value === 'string' ? 'reading truncate' : 'reading numeric truncate'}
+      title={formatValue(reading.value)}
+    >
       {formatBrief(reading.value)}
       {unit && <span class="unit">{unit}</span>}
       {reading.quality && <span class="unit bad">bad</span>}

@@ -83,7 +83,7 @@ export function RangePicker({ value, onChange, steps }: RangeProps & { steps?: b
       {steps && (
         <Button icon={ChevronLeft} label="Earlier" onClick={move((span) => shifted(span, -0.5))} />
       )}
-      <Popover button={{ icon: Clock, children: <span class="truncate numeric">{words}</span> }}>
+      <Popover button={{ icon: Clock, children: <span class="truncate">{words}</span> }}>
         {(close) => {
           const pick = (range: TimeRange): void => {
             close();

@@ -19,6 +19,7 @@ import { DownloadMenu } from './download.tsx';
 import { Statistics } from './statistics.tsx';
 
 const SENSORS_MAX = 16;
+const PLOTS_PX = 400;
 
 const LAYOUTS = [
   { value: 'unit', label: 'By unit' },
@@ -108,7 +109,7 @@ export default function ExploreView(): VNode {
                 range={range}
                 onZoom={setRange}
                 split={layout === 'together' ? undefined : layout}
-                height={sensors.length === 1 || layout === 'together' ? 400 : 220}
+                height={PLOTS_PX}
                 revision={revision}
               />
             </div>

@@ -134,7 +134,7 @@ export function FirstRun(): VNode {
           <Factory size={20} />
           <h2>Look around first</h2>
           <p class="muted">
-            <code>npm start -- --demo</code> runs a chocolate factory.
+            <code>npm start -- --demo</code> runs a factory.
           </p>
         </div>
       </div>
