@@ -13,6 +13,7 @@ import { refuseRepeats, validationProblem } from './parameters.ts';
 import { Problem, ProblemSchema, quoted, sendProblem } from './problem.ts';
 import { measureRequests } from './request-metrics.ts';
 import { dashboards } from './routes/dashboards.ts';
+import { aggregates } from './routes/aggregates.ts';
 import { deadLetters } from './routes/dead-letters.ts';
 import { deleteReadings } from './routes/delete-readings.ts';
 import { devices } from './routes/devices.ts';
@@ -29,6 +30,8 @@ import { mappings } from './routes/mappings.ts';
 import { operations } from './routes/operations.ts';
 import { readings } from './routes/readings.ts';
 import { sensors } from './routes/sensors.ts';
+import { series } from './routes/series.ts';
+import { states } from './routes/states.ts';
 import { system } from './routes/system.ts';
 import { webApp } from './routes/web-app.ts';
 import { isLongUpload } from './uploads.ts';
@@ -48,6 +51,9 @@ export interface AppOptions extends ApiContext {
 const RESOURCES = [
   readings,
   deleteReadings,
+  aggregates,
+  series,
+  states,
   latest,
   live,
   devices,

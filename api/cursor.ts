@@ -37,9 +37,15 @@ export class Cursors {
   read(cursor: string | undefined, length: 2): [string, string] | undefined;
   read(cursor: string | undefined, length: number): string[] | undefined {
     if (cursor === undefined) return undefined;
+    const position = this.parts(cursor);
+    if (position.length !== length) throw invalidCursor();
+    return position;
+  }
+
+  protected parts(cursor: string): string[] {
     const parts = cursor.slice(CHECKSUM_LENGTH).split(SEPARATOR);
     const position = parts.map((part) => Buffer.from(part, 'base64url').toString());
-    if (position.length !== length || this.make(position) !== cursor) throw invalidCursor();
+    if (this.make(position) !== cursor) throw invalidCursor();
     return position;
   }
 }

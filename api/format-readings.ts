@@ -35,7 +35,7 @@ function formatNumber(value: number): string {
   return Number.isFinite(value) ? value.toExponential() : 'null';
 }
 
-function jsonValue(value: Value): string {
+export function jsonValue(value: Value): string {
   if (typeof value === 'number') return formatNumber(value);
   return typeof value === 'string' ? JSON.stringify(value) : `${value}`;
 }

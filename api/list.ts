@@ -1,18 +1,18 @@
 /** The one shape of every list, `{"data":[…],"next":…}`, and how a page of one is filled. */
 import type { FastifyReply } from 'fastify';
-import Type, { type TSchema } from 'typebox';
+import Type, { type TProperties, type TSchema } from 'typebox';
 
 /** A page ends early at about this length, so that large items cannot fill memory. */
 export const PAGE_LENGTH_MAX = 16 * 1024 * 1024;
 /** Also what a filter is fed at a time, since it may pass few rows. */
 export const FETCH_ROWS_MAX = 1_024;
 
-export function listSchema(item: TSchema, description: string): TSchema {
+export function listSchema(item: TSchema, description: string, more: TProperties = {}): TSchema {
   const next = Type.Unsafe({
     type: ['string', 'null'],
     description: 'The `cursor` for the next page, or null on the last.',
   });
-  return Type.Object({ data: Type.Array(item), next }, { description });
+  return Type.Object({ data: Type.Array(item), next, ...more }, { description });
 }
 
 /** How many rows to fetch at a time for a page. One more than its limit tells if it is the last. */
@@ -21,8 +21,13 @@ export function fetchRows(limit: number): number {
 }
 
 /** Sends items that are already JSON, with commas between them. */
-export function sendList(reply: FastifyReply, items: string, next: string | null): FastifyReply {
-  const body = `{"data":[${items}],"next":${JSON.stringify(next)}}`;
+export function sendList(
+  reply: FastifyReply,
+  items: string,
+  next: string | null,
+  members = '',
+): FastifyReply {
+  const body = `{"data":[${items}],"next":${JSON.stringify(next)}${members}}`;
   return reply.type('application/json; charset=utf-8').send(body);
 }
 
@@ -32,6 +37,13 @@ export interface ListSource<T> {
   toJson(item: T): string;
   /** The cursor for the items after this one. */
   cursorAfter(item: T): string;
+  /** What the reply has after `next`, as JSON that begins with a comma. */
+  readonly members?: string;
+}
+
+/** For a source that works out each item only when it is asked for. */
+export async function* inChunks<T>(items: AsyncIterable<T> | Iterable<T>): AsyncGenerator<T[]> {
+  for await (const item of items) yield [item];
 }
 
 /** Sends one page. It has a `next` only if an item has been seen that did not fit. */
@@ -42,7 +54,7 @@ export async function sendPage<T>(reply: FastifyReply, list: ListSource<T>): Pro
   for await (const chunk of list.chunks) {
     for (const item of chunk) {
       if (items.length === list.limit || length >= PAGE_LENGTH_MAX) {
-        return sendList(reply, items.join(), list.cursorAfter(last!));
+        return sendList(reply, items.join(), list.cursorAfter(last!), list.members);
       }
       const json = list.toJson(item);
       items.push(json);
@@ -50,5 +62,5 @@ export async function sendPage<T>(reply: FastifyReply, list: ListSource<T>): Pro
       last = item;
     }
   }
-  return sendList(reply, items.join(), null);
+  return sendList(reply, items.join(), null, list.members);
 }

@@ -11,6 +11,7 @@ A list is \`{"data":[…],"next":…}\`: while \`next\` is not null, repeat the 
 
 const TAGS = [
   { name: 'Readings', description: 'What the sensors measured.' },
+  { name: 'Aggregates', description: 'Readings summed up over time.' },
   { name: 'Devices', description: 'Devices and sensors appear with their first reading.' },
   { name: 'Ingest', description: 'Messages in, and those that could not be read.' },
   { name: 'Mappings', description: 'How to read messages that no built-in rule fits.' },

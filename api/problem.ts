@@ -31,6 +31,7 @@ export const PROBLEM_STATUS = {
   device_exists: 409,
   edit_in_progress: 409,
   mapping_conflict: 409,
+  indivisible_rollup: 409,
   job_not_retryable: 409,
   dashboard_conflict: 409,
   message_too_large: 413,

@@ -11,6 +11,8 @@ import { HELP, parseOptions, type Options } from './options.ts';
 import { overloadFaults, overloadReport } from './overload/report.ts';
 import { runOverload } from './overload/run.ts';
 import { killPrograms } from './program.ts';
+import { queryFaults, queryReport } from './query/report.ts';
+import { runQuery } from './query/run.ts';
 import { soakFaults, soakReport } from './soak/report.ts';
 import { runSoak } from './soak/run.ts';
 import {
@@ -60,8 +62,10 @@ async function run(options: Options): Promise<string[]> {
   for (const dataset of datasets) {
     densities.push(await compareDensity(dataset, victoriaMetrics, runDir));
   }
-  if (densities.length > 0) console.log(densityReport(densities));
-  return [...ingestFaults(comparisons), ...densityFaults(densities)];
+  if (densities.length > 0) console.log(`${densityReport(densities)}\n`);
+  const charts = options.query ? await runQuery(victoriaMetrics, runDir) : [];
+  if (charts.length > 0) console.log(queryReport(charts));
+  return [...ingestFaults(comparisons), ...densityFaults(densities), ...queryFaults(charts)];
 }
 
 function machineText(peers: readonly (Peer | undefined)[]): string {

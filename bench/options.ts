@@ -16,6 +16,7 @@ export interface Options {
   /** Whether to weigh the jittered walk, and a folder of CSV files to weigh too. */
   readonly walk: boolean;
   readonly csvDir: string | undefined;
+  readonly query: boolean;
   readonly cacheDir: string;
   /** Undefined unless the soak is to run, which it does alone. */
   readonly soakMinutes: number | undefined;
@@ -23,7 +24,7 @@ export interface Options {
   readonly overloadSeconds: number | undefined;
 }
 
-const NAMES = ['ingest', 'density', 'soak', 'overload'];
+const NAMES = ['ingest', 'density', 'query', 'soak', 'overload'];
 const OVERLOAD_SECONDS = 90;
 const MINUTES_MAX = 10_080;
 const ROUNDS_MAX = 100;
@@ -49,7 +50,8 @@ Usage: npm run bench -- [NAME] [flags]
   ingest           Readings a second beside Mosquitto, Telegraf and VictoriaMetrics,
                    then the jittered walk's bytes a reading
   density          Bytes a reading beside VictoriaMetrics
-  (no name)        Both
+  query            A chart of 1,000 buckets over 30 million readings, beside VictoriaMetrics
+  (no name)        These three
   soak             Memory and file counts under steady ingest, reads, compaction and expiry
   overload         Memory and health checks at ten times the load that it can take
 
@@ -82,7 +84,8 @@ export function parseOptions(args: string[]): Options | 'help' {
     workloads: runs('ingest') ? workloads : [],
     rounds: wholeNumber('rounds', flags.rounds, ROUNDS_MAX),
     seconds,
-    walk: runs('density') || !flags['skip-density'],
+    walk: runs('density') || (runs('ingest') && !flags['skip-density']),
+    query: runs('query'),
     csvDir: runs('density') ? csvDirOf(flags.data) : undefined,
     cacheDir: resolve(flags.cache ?? defaultCacheDir()),
     soakMinutes: isSoak ? wholeNumber('minutes', flags.minutes, MINUTES_MAX) : undefined,

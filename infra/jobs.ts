@@ -5,6 +5,7 @@ import { Importer } from '../ingest/files/importer.ts';
 import { Spool } from '../ingest/files/spool.ts';
 import type { Pipeline } from '../ingest/pipeline.ts';
 import { Editor } from '../services/edits/editor.ts';
+import { RollupJob } from '../services/aggregates/rollup-job.ts';
 import type { Imports } from '../services/imports.ts';
 import { BullMqQueue } from '../services/jobs/bullmq-queue.ts';
 import type { JobHandler } from '../services/jobs/job.ts';
@@ -48,6 +49,7 @@ export function startJobs(parts: Parts): Jobs {
     // One line for each kind of job.
     importer,
     editor,
+    new RollupJob(store),
   ];
   for (const handler of handlers) queue.start(handler);
   return {

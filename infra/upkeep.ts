@@ -10,9 +10,9 @@ export async function startUpkeep(
   isRole: boolean,
   { store, registry, logger }: { store: Store; registry: Registry; logger: Logger },
 ): Promise<void> {
-  const { retentionMs, maxDeadLetterBytes } = settings;
+  const { retentionMs, rollupRetentionMs, maxDeadLetterBytes } = settings;
   const isConfirmed = args.includes(APPLY_RETENTION);
-  await settleRetention(store, { retentionMs, isRole, isConfirmed }, logger);
+  await settleRetention(store, { retentionMs, rollupRetentionMs, isRole, isConfirmed }, logger);
 
   const dropped = new Counter({
     name: 'tidewell_dead_letters_dropped_total',

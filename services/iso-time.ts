@@ -70,7 +70,7 @@ export function startOfDayMs(year: number, month: number, day: number): number |
 }
 
 /** A stretch of time in which a zone keeps one offset. The last one of a zone never ends. */
-interface Period {
+export interface Period {
   readonly untilMs: number;
   /** What to add to the wall clock to get UTC. */
   readonly toUtcMs: number;

@@ -45,6 +45,7 @@ export interface Settings {
   readonly cqlPassword?: string;
   readonly cqlBucketMs?: number;
   readonly retentionMs?: number;
+  readonly rollupRetentionMs?: number | undefined;
   /** An IANA zone, in its usual spelling. */
   readonly timezone?: string;
   /** A reading that is older than this when it is stored is not live. */
@@ -88,7 +89,6 @@ const LOG_LEVELS: readonly LogLevel[] = ['debug', 'info', 'warn', 'error', 'sile
 
 /** Reserved names, with the feature that each stands for. */
 const UNAVAILABLE = new Map([
-  ['ROLLUP_RETENTION', 'keeping rollups'],
   ['ADMIN_TOKEN', 'access control'],
   ['MQTT_ANONYMOUS', 'access control'],
   ['SYNC_URL', 'forwarding to another Tidewell'],
@@ -325,6 +325,7 @@ export function loadSettings(environment: Environment): Settings {
     cqlPassword: reader.read('CQL_PASSWORD', TEXT),
     cqlBucketMs: reader.read('CQL_BUCKET', BUCKET),
     retentionMs: reader.read('RETENTION', RETENTION),
+    rollupRetentionMs: reader.read('ROLLUP_RETENTION', RETENTION),
     timezone: reader.read('TIMEZONE', ZONE),
     backfillAfterMs: reader.read('BACKFILL_AFTER', LATENESS),
     memoryBytes: reader.read('MEMORY', SIZE) ?? 128 * 1024 ** 2,

@@ -1,9 +1,12 @@
 /** DELETE /readings: removes a range of one sensor's readings. It works on a full disk too. */
 import Type from 'typebox';
+import { SLOT_MS } from '../../services/aggregates/summary.ts';
+import { IndivisibleRollupError } from '../../services/store/rollups/rollups.ts';
 import type { Resource } from '../context.ts';
+import { formatTime } from '../format-time.ts';
 import { requireSensor } from '../names.ts';
 import { name, parameters } from '../parameters.ts';
-import { problems } from '../problem.ts';
+import { Problem, problems } from '../problem.ts';
 import { parseRange, rangeParameters } from '../time-range.ts';
 
 const schema = {
@@ -18,14 +21,24 @@ const schema = {
   }),
   response: {
     204: Type.Null({ description: 'The deletion is on disk.' }),
-    ...problems(400, 404, 503),
+    ...problems(400, 404, 409, 503),
   } as object,
 };
+
+function explain(error: unknown): never {
+  if (!(error instanceof IndivisibleRollupError)) throw error;
+  const [start, end] = [error.slotMs, error.slotMs + SLOT_MS].map((ms) => formatTime(ms));
+  throw new Problem(
+    'indivisible_rollup',
+    `only a rollup is left of the readings from ${start} to ${end}, and it cannot be split; move the range's end to one of those times`,
+  );
+}
 
 export const deleteReadings: Resource = (app, { store, timezone }, done) => {
   app.delete('/readings', { schema }, async ({ query }, reply) => {
     const range = parseRange(query, timezone);
-    await store.deleteReadings(await requireSensor(store, query.device, query.sensor), range);
+    const sensor = await requireSensor(store, query.device, query.sensor);
+    await store.deleteReadings(sensor, range).catch(explain);
     return reply.code(204).send();
   });
   done();

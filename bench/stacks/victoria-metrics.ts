@@ -36,6 +36,7 @@ export async function startVictoriaMetrics(peer: Peer, dir: string): Promise<Vic
     '-retentionPeriod=100y',
     '-influxSkipMeasurement',
     '-search.maxQueryDuration=10m',
+    '-search.maxSamplesPerSeries=100000000',
   ];
   const program = new Program(peer.path, flags, {
     onLine: (line) => (merged ||= /forced merge for .* has been successfully finished/.test(line)),

@@ -6,6 +6,7 @@ import { DatabaseClock } from './database-clock.ts';
 import { EditLog } from './edit-log.ts';
 import { Health } from './health.ts';
 import { Retention } from './retention.ts';
+import { RollupPolicy } from './rollups/policy.ts';
 import type { Layout } from './schema.ts';
 import type { Server } from './server.ts';
 import type { Session } from './session.ts';
@@ -19,6 +20,7 @@ export interface StoreContext {
   readonly layout: Layout;
   readonly clock: DatabaseClock;
   readonly retention: Retention;
+  readonly rollupPolicy: RollupPolicy;
   readonly health: Health;
   readonly editLog: EditLog;
   readonly commitTap: CommitTap;
@@ -36,22 +38,35 @@ export async function openContext(
   await clock.refresh();
   if (!server.isEngine) writeTimestamps.follow(() => clock.nowMs);
   const layout = await migrate();
-  const retention = new Retention(session, server, clock, retentionMs);
+  const retention = new Retention(session, server, clock, 'readings', retentionMs);
+  const rollupPolicy = new RollupPolicy(session, server, clock, retention);
   const health = new Health(session, server, logger);
   const commitTap = new CommitTap(logger);
   const editLog = new EditLog(session, server, logger);
-  const context = { editLog, session, server, layout, clock, retention, health, commitTap, logger };
-  await retention.refresh();
+  const context = {
+    editLog,
+    session,
+    server,
+    layout,
+    clock,
+    retention,
+    rollupPolicy,
+    health,
+    commitTap,
+    logger,
+  };
+  await Promise.all([retention.refresh(), rollupPolicy.refresh()]);
   await (server.isEngine ? health.refresh() : followStoredTimestamps(context, true));
   return context;
 }
 
 /** Gives the way to stop it. */
 export function keepCurrent(context: StoreContext): () => void {
-  const { server, clock, retention, health, editLog, logger } = context;
+  const { server, clock, retention, rollupPolicy, health, editLog, logger } = context;
   let isBusy = false;
   async function refresh(): Promise<void> {
-    await Promise.all([clock.refresh(), retention.refresh(), health.refresh(), editLog.current()]);
+    const refreshing = [clock, retention, rollupPolicy, health].map((it) => it.refresh());
+    await Promise.all([...refreshing, editLog.current()]);
     if (!server.isEngine) await followStoredTimestamps(context);
   }
   const timer = setInterval(() => {

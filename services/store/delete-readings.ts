@@ -2,7 +2,7 @@
 import { bucketsOf } from './bucket-index.ts';
 import type { StoreContext } from './context.ts';
 import { int64 } from './paths.ts';
-import { compareInstants, type TimeRange } from './time-range.ts';
+import { compareInstants, lastMsOf, type TimeRange } from './time-range.ts';
 
 export async function deleteReadings(
   context: StoreContext,
@@ -15,7 +15,7 @@ export async function deleteReadings(
     `DELETE FROM ${session.table('readings')} WHERE sensor_id = ? AND bucket = ? ` +
     'AND (ts, nanos) >= (?, ?) AND (ts, nanos) < (?, ?)';
   const bounds = [int64(from.ms), from.nanos, int64(to.ms), to.nanos];
-  const lastMs = to.nanos === 0 ? to.ms - 1 : to.ms;
+  const lastMs = lastMsOf({ to });
   for await (const bucket of bucketsOf(context, id, from.ms, lastMs, 'asc')) {
     await session.write([{ query, params: [id, int64(bucket), ...bounds] }]);
   }

@@ -11,6 +11,8 @@ export const BAD = 4;
 
 const TYPE_NAMES: readonly ValueKind[] = ['number', 'integer', 'boolean', 'text'];
 
+export const GOOD_KIND_LABELS = TYPE_NAMES;
+
 /** What the `kind` column holds, by code. */
 export const KIND_LABELS: readonly string[] = [
   ...TYPE_NAMES,

@@ -89,7 +89,11 @@ export function pageQuery(head: string, table: string, order: Order, bypassCache
   );
 }
 
-export function pageParams({ id, bucket, range: { from, to } }: PageRequest): unknown[] {
+export function pageParams({
+  id,
+  bucket,
+  range: { from, to },
+}: Pick<PageRequest, 'id' | 'bucket' | 'range'>): unknown[] {
   return [id, int64(bucket), int64(from.ms), from.nanos, int64(to.ms), to.nanos];
 }
 

@@ -5,7 +5,14 @@ import { concurrently } from './concurrently.ts';
 import type { StoreContext } from './context.ts';
 import { NEWEST_TEXT_LENGTH_MAX, readingAt, textLength } from './paths.ts';
 import type { Reading, ReadingPage, ReadPath } from './paths.ts';
-import { ALL_TIME, compareInstants, retained, type Order, type TimeRange } from './time-range.ts';
+import {
+  ALL_TIME,
+  compareInstants,
+  lastMsOf,
+  retained,
+  type Order,
+  type TimeRange,
+} from './time-range.ts';
 
 const FIRST_PAGE_ROWS_MAX = 1_024;
 const PAGE_ROWS_MAX = 8_192;
@@ -18,6 +25,9 @@ export interface ReadingQuery extends Partial<TimeRange> {
   readonly order?: Order;
   /** Stop after this many. */
   readonly limit?: number;
+  /** Whether readings past the retention count, for as long as the server has them. */
+  readonly withExpired?: boolean;
+  readonly firstPageRows?: number;
 }
 
 /** How many rows to ask for next, judging by the page before. */
@@ -39,11 +49,14 @@ export class ReadingsReader {
   /** Pages of a sensor's readings, none of them empty. Each is fetched only when it is asked for. */
   async *range(id: Buffer, query: ReadingQuery, bypassCache = true): AsyncGenerator<ReadingPage> {
     const { from = ALL_TIME.from, to = ALL_TIME.to, order = 'asc' } = query;
-    const range = retained({ from, to }, this.#context.retention.fromMs);
+    const range = retained(
+      { from, to },
+      query.withExpired ? -Infinity : this.#context.retention.fromMs,
+    );
     let left = query.limit ?? Infinity;
     if (left <= 0 || compareInstants(range.from, range.to) >= 0) return;
-    const lastMs = to.nanos === 0 ? to.ms - 1 : to.ms;
-    let pageRows = FIRST_PAGE_ROWS_MAX;
+    const lastMs = lastMsOf(range);
+    let pageRows = query.firstPageRows ?? FIRST_PAGE_ROWS_MAX;
     for await (const bucket of bucketsOf(this.#context, id, range.from.ms, lastMs, order)) {
       let pageState: string | undefined;
       do {

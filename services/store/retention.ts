@@ -1,16 +1,17 @@
 /**
- * How long readings are kept. The database has that on record, and every process follows the
- * record, so that none shows or accepts what another has expired.
+ * How long readings, or rollups, are kept. The database has that on record, and every process follows
+ * the record, so that none shows or accepts what another has expired.
  *
  * On the engine the record is the table's own option. That is a change of schema, which a full disk
  * still takes, and shortening it is one way out of a full disk.
  */
 import type { DatabaseClock } from './database-clock.ts';
+import { readFact, writeFact, type FactKey } from './facts.ts';
 import type { Server } from './server.ts';
 import { WRITE_OPTIONS, type Session } from './session.ts';
 
-const FACT_KEY = ['retention', 'readings_ms'];
 const KEEP_ALL = 0;
+const NO_HOLD = 2n ** 63n - 1n;
 
 /** As it would be on record, which is in whole seconds. Undefined keeps everything. */
 export function recordedAs(ms: number | undefined): number | undefined {
@@ -18,18 +19,30 @@ export function recordedAs(ms: number | undefined): number | undefined {
 }
 
 export class Retention {
+  /** On the engine: expired rows from this time on are hidden from users, but not yet let go. */
+  heldFromMs: number | undefined;
   readonly #session: Session;
   readonly #server: Server;
   readonly #clock: DatabaseClock;
+  readonly #table: string;
+  readonly #fact: FactKey;
   readonly #ownMs: number | undefined;
   #recordedMs: number | undefined;
   #changes = 0;
 
   /** `ownMs` replaces the record, for this process only. */
-  constructor(session: Session, server: Server, clock: DatabaseClock, ownMs?: number) {
+  constructor(
+    session: Session,
+    server: Server,
+    clock: DatabaseClock,
+    table: 'readings' | 'rollups',
+    ownMs?: number,
+  ) {
     this.#session = session;
     this.#server = server;
     this.#clock = clock;
+    this.#table = session.table(table);
+    this.#fact = ['retention', `${table}_ms`];
     this.#ownMs = ownMs;
   }
 
@@ -38,7 +51,7 @@ export class Retention {
     return this.#ownMs ?? this.#recordedMs;
   }
 
-  /** Readings before this have expired. */
+  /** Rows before this have expired. */
   get fromMs(): number {
     return this.fromMsUnder(this.ms);
   }
@@ -49,35 +62,47 @@ export class Retention {
 
   async refresh(): Promise<void> {
     const changes = this.#changes;
-    const ms = await (this.#server.isEngine ? this.#readOption() : this.#readFact());
-    if (changes === this.#changes) this.#recordedMs = ms === KEEP_ALL ? undefined : ms;
+    const [ms, heldFromMs] = this.#server.isEngine
+      ? await this.#readOptions()
+      : [await readFact(this.#session, this.#fact)];
+    if (changes !== this.#changes) return;
+    this.#recordedMs = ms === KEEP_ALL ? undefined : ms;
+    this.heldFromMs = heldFromMs;
   }
 
-  /** Changes it for every process, and for the readings that are already stored. */
-  async record(retentionMs: number | undefined): Promise<void> {
-    const session = this.#session;
+  /** Changes it for every process, and for the rows that are already stored. */
+  async record(retentionMs: number | undefined, heldFromMs?: number): Promise<void> {
     const ms = recordedAs(retentionMs) ?? KEEP_ALL;
     if (this.#server.isEngine) {
-      const query = `ALTER TABLE ${session.table('readings')} WITH retention_seconds = ${ms / 1000}`;
-      await session.execute(query, [], { ...WRITE_OPTIONS, prepare: false });
+      await this.#alter(
+        `retention_seconds = ${ms / 1000} AND retain_from_ms = ${heldFromMs ?? NO_HOLD}`,
+      );
+      this.heldFromMs = heldFromMs;
     } else {
-      const query = `INSERT INTO ${session.table('schema_facts')} (scope, name, value) VALUES (?, ?, ?)`;
-      await session.write([{ query, params: [...FACT_KEY, BigInt(ms)] }]);
+      await writeFact(this.#session, this.#fact, ms);
     }
     this.#changes++;
     this.#recordedMs = recordedAs(retentionMs);
   }
 
-  async #readOption(): Promise<number> {
-    const query = `DESCRIBE TABLE ${this.#session.table('readings')}`;
-    const { rows } = await this.#session.execute(query, [], { prepare: false });
-    const seconds = /\bretention_seconds = (\d+)/.exec(rows[0]!.create_statement as string)?.[1];
-    return 1000 * Number(seconds ?? KEEP_ALL);
+  async holdFrom(ms: number): Promise<void> {
+    await this.#alter(`retain_from_ms = ${ms}`);
+    this.#changes++;
+    this.heldFromMs = ms;
   }
 
-  async #readFact(): Promise<number> {
-    const query = `SELECT value FROM ${this.#session.table('schema_facts')} WHERE scope = ? AND name = ?`;
-    const { rows } = await this.#session.execute(query, FACT_KEY);
-    return Number(rows[0]?.value ?? KEEP_ALL);
+  async #alter(options: string): Promise<void> {
+    const query = `ALTER TABLE ${this.#table} WITH ${options}`;
+    await this.#session.execute(query, [], { ...WRITE_OPTIONS, prepare: false });
+  }
+
+  async #readOptions(): Promise<[ms: number, heldFromMs: number | undefined]> {
+    const { rows } = await this.#session.execute(`DESCRIBE TABLE ${this.#table}`, [], {
+      prepare: false,
+    });
+    const statement = rows[0]!.create_statement as string;
+    const seconds = /\bretention_seconds = (\d+)/.exec(statement)?.[1];
+    const held = /\bretain_from_ms = (-?\d+)/.exec(statement)?.[1];
+    return [1000 * Number(seconds ?? KEEP_ALL), held === undefined ? undefined : Number(held)];
   }
 }

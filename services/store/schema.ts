@@ -17,6 +17,8 @@ import { MAPPINGS_COLUMNS } from './mappings.ts';
 import { OUTSIDE_SESSIONS_COLUMNS } from './outside-sessions.ts';
 import { NOTES_COLUMNS } from './notes.ts';
 import { PEERS_COLUMNS } from './peers.ts';
+import { MARK_COLUMNS } from './rollups/marks.ts';
+import { ROLLUP_FIELDS } from './rollups/table.ts';
 import type { Server } from './server.ts';
 import { isInvalidRequest, WRITE_OPTIONS, type Session } from './session.ts';
 
@@ -32,8 +34,12 @@ const DAY_MS = 86_400_000;
 export const CLUSTER_BUCKET_MS = DAY_MS;
 export const ENGINE_BUCKET_MS = 3_650 * DAY_MS;
 const REPLICAS_MAX = 3;
-const TIME_WINDOWS = `compaction = {'class': 'TimeWindowCompactionStrategy',
-  'compaction_window_unit': 'DAYS', 'compaction_window_size': '1'}`;
+const ROLLUP_WINDOW_DAYS = 32;
+
+const timeWindows = (
+  days: number,
+): string => `compaction = {'class': 'TimeWindowCompactionStrategy',
+  'compaction_window_unit': 'DAYS', 'compaction_window_size': '${days}'}`;
 
 type Migration = (session: Session, server: Server) => string[];
 
@@ -45,6 +51,10 @@ function createTable(session: Session, name: string, columns: string, options: s
 /** On the engine, small tables share one set of files. */
 const smallTableOptions = ({ isEngine }: Server): string[] =>
   isEngine ? ['colocated = true'] : [];
+
+/** For the tables that must be written before readings can expire, and so free a full disk. */
+const reserveOptions = ({ isEngine }: Server): string[] =>
+  isEngine ? ['uses_reserve = true'] : [];
 
 const createTables: Migration = (session, server) => {
   const table = (name: string, columns: string, ...options: string[]): string => {
@@ -61,14 +71,28 @@ const createTables: Migration = (session, server) => {
       `sensor_id uuid, bucket bigint, ts timestamp, nanos int,
        kind ${kind}, num double, exact bigint, txt text,
        PRIMARY KEY ((sensor_id, bucket), ts, nanos)`,
-      TIME_WINDOWS,
+      timeWindows(1),
+    ),
+    ...(server.isEngine
+      ? []
+      : [
+          `CREATE TYPE IF NOT EXISTS ${session.table('summary')} (${ROLLUP_FIELDS})`,
+          // A mark that comes back from the dead only causes another repair.
+          table('rollup_marks', MARK_COLUMNS, 'gc_grace_seconds = 0'),
+        ]),
+    table(
+      'rollups',
+      `sensor_id uuid, ts timestamp, ${server.isEngine ? ROLLUP_FIELDS : 'summary frozen<summary>'},
+       PRIMARY KEY (sensor_id, ts)`,
+      timeWindows(ROLLUP_WINDOW_DAYS),
+      ...reserveOptions(server),
     ),
     table('buckets', 'series_id uuid, bucket bigint, PRIMARY KEY (series_id, bucket)', ...small),
     table('devices', DEVICES_COLUMNS, DEVICES_ORDER, ...small),
     table('sensors', sensorsColumns(kind), SENSORS_ORDER, ...small),
     table('registry_edits', REGISTRY_EDITS_COLUMNS, ...small),
     table('jobs', JOBS_COLUMNS, ...(server.isEngine ? small : [JOBS_GRACE])),
-    table('job_slots', JOB_SLOTS_COLUMNS, ...small),
+    table('job_slots', JOB_SLOTS_COLUMNS, ...small, ...reserveOptions(server)),
     table('format_notes', NOTES_COLUMNS, ...small),
     ...BROKER_TABLES.map(([name, columns]) => table(name, columns, ...small)),
     table('clock_marks', CLOCK_MARK_COLUMNS, ...small),
@@ -123,7 +147,13 @@ async function createKeyspace(session: Session, server: Server, datacenter: stri
     );
   }
   const columns = 'scope text, name text, value bigint, PRIMARY KEY (scope, name)';
-  await define(session, createTable(session, 'schema_facts', columns, smallTableOptions(server)));
+  await define(
+    session,
+    createTable(session, 'schema_facts', columns, [
+      ...smallTableOptions(server),
+      ...reserveOptions(server),
+    ]),
+  );
 }
 
 /** Makes the keyspace with the wanted layout, or brings it up to date. Gives the layout it has. */

@@ -14,6 +14,7 @@ import { loadNotes, noteRows, type NoteBook } from './notes.ts';
 import type { WritePath } from './paths.ts';
 import { ReadingColumns } from './reading-columns.ts';
 import { NEVER, Registry, type Sensor } from './registry.ts';
+import { Marks } from './rollups/marks.ts';
 import type { SensorHandle, WriteBatch, Writer } from './writer.ts';
 
 const SPARE_COLUMNS_MAX = 4;
@@ -72,6 +73,7 @@ export class StoreWriter implements Writer {
   readonly #deadLetterCap: DeadLetterCap;
   readonly #marks: ClockMarks;
   readonly #follower: EditFollower;
+  readonly #lateMarks: Marks | undefined;
   readonly #spareColumns: ReadingColumns[] = [];
   #batchesMade = 0;
 
@@ -90,6 +92,7 @@ export class StoreWriter implements Writer {
     this.#deadLetterCap = options.deadLetterCap;
     this.#marks = new ClockMarks(context);
     this.#follower = new EditFollower(context, state);
+    this.#lateMarks = context.server.isEngine ? undefined : new Marks(context);
   }
 
   static async open(
@@ -180,7 +183,11 @@ export class StoreWriter implements Writer {
     if (batch.notes) others.push(noteRows(batch.notes, layout.shelves));
     const rows = [...this.#deadLetterCap.withSizes(others), ...this.#marks.dueRows()];
     const readings = { columns: batch.columns, ids: registry.ids };
+    const [lateRows, confirmLate] =
+      this.#lateMarks?.forCommit(readings, this.#follower.edition) ?? [];
+    if (lateRows) rows.push(lateRows);
     await writeWithCompanions(this.#path, rows, readings, batch.companions);
+    confirmLate?.();
     bookkeeping.confirm();
     this.#marks.confirm();
     this.#deadLetterCap.confirm();

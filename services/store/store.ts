@@ -17,11 +17,11 @@ import { DashboardTable } from './dashboards.ts';
 import { DeadLetterCap } from './dead-letter-cap.ts';
 import { DeadLetterTable, readDeadLetters } from './dead-letters.ts';
 import type { DeadLetterQuery, StoredDeadLetter } from './dead-letters.ts';
-import { deleteReadings } from './delete-readings.ts';
 import { readEngineMetrics } from './engine-metrics.ts';
 import { EngineStatus } from './engine-status.ts';
 import { StoreSetupError, StoreUnavailableError } from './errors.ts';
 import type { Health } from './health.ts';
+import { History, type HistorySources } from './history.ts';
 import { JobTables } from './jobs.ts';
 import { typeOfValue } from './kinds.ts';
 import { mend, type Mending } from './mend.ts';
@@ -33,10 +33,12 @@ import type { Reading, ReadingPage, WritePath } from './paths.ts';
 import { PeerTable } from './peers.ts';
 import { PortableReadPath } from './portable/read.ts';
 import { PortableWritePath } from './portable/write.ts';
+import { addedUp, pushedDown } from './raw-summaries.ts';
 import { ReadingsReader, type ReadingQuery } from './readings.ts';
 import { RegistryEdits } from './registry-edits.ts';
 import { NEVER, type Registry } from './registry.ts';
 import type { Retention } from './retention.ts';
+import { Rollups } from './rollups/rollups.ts';
 import { CLUSTER_BUCKET_MS, ENGINE_BUCKET_MS, migrate } from './schema.ts';
 import { describeServer } from './server.ts';
 import { Session, type SessionOptions } from './session.ts';
@@ -90,6 +92,7 @@ function writePathOf(context: StoreContext, path: PathName): WritePath {
 class Store {
   readonly path: PathName;
   readonly retention: Retention;
+  readonly rollups: Rollups;
   readonly health: Health;
   readonly deadLetterCap: DeadLetterCap;
   readonly deadLetterTable: DeadLetterTable;
@@ -106,6 +109,7 @@ class Store {
   readonly #options: StoreOptions;
   readonly #stopPolling: () => void;
   readonly #reader: ReadingsReader;
+  readonly #sources: HistorySources;
   #opening: Promise<StoreWriter> | undefined;
   #writer: StoreWriter | undefined;
 
@@ -128,6 +132,9 @@ class Store {
     this.#stopPolling = keepCurrent(context);
     const ReadPath = path === 'packed' ? PackedReadPath : PortableReadPath;
     this.#reader = new ReadingsReader(context, new ReadPath(context));
+    const raw = path === 'packed' ? pushedDown(context) : addedUp(this.#reader);
+    this.rollups = new Rollups(context, raw);
+    this.#sources = { reader: this.#reader, raw, rollups: this.rollups };
   }
 
   /** Whether the database is Tidewell's own engine. */
@@ -178,8 +185,14 @@ class Store {
     return this.#reader.range(sensor.id, query);
   }
 
+  /** A sensor's past for aggregates. Take a new one for each query. */
+  history(sensor: SensorRecord): History {
+    return new History(sensor.id, this.#sources);
+  }
+
+  /** Deletes their rollups too. */
   deleteReadings(sensor: Pick<SensorRecord, 'id'>, range: TimeRange): Promise<void> {
-    return deleteReadings(this.#context, sensor.id, range);
+    return this.rollups.erase(sensor.id, range);
   }
 
   /**

@@ -26,3 +26,14 @@ export function compareInstants(a: Instant, b: Instant): number {
 export function retained(range: TimeRange, cutOffMs: number): TimeRange {
   return range.from.ms < cutOffMs ? { from: { ms: cutOffMs, nanos: 0 }, to: range.to } : range;
 }
+
+/** The part of a range from one millisecond until another. Either may be infinite. */
+export function narrowed(range: TimeRange, fromMs: number, toMs: number): TimeRange {
+  const { from, to } = retained(range, Math.min(fromMs, ALL_TIME.to.ms));
+  return { from, to: toMs <= to.ms ? { ms: Math.max(toMs, ALL_TIME.from.ms), nanos: 0 } : to };
+}
+
+/** The last millisecond that a range reaches into. */
+export function lastMsOf({ to }: Pick<TimeRange, 'to'>): number {
+  return to.nanos === 0 ? to.ms - 1 : to.ms;
+}

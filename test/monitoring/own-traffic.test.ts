@@ -15,6 +15,10 @@ import { clientOf } from './engine-rig.ts';
 const DAY_MS = 86_400_000;
 const OVEN = 'device=plant/oven&sensor=temp';
 const LISTS = [
+  `aggregates?${OVEN}&every=1d&fn=last,twa,p50&fill=previous`,
+  `aggregates?${OVEN}&every=1d&order=desc`,
+  'aggregates/series?sensor=temp&groupBy=device',
+  `states?${OVEN}&from=now-1s`,
   `readings?${OVEN}`,
   `readings?${OVEN}&order=desc&from=now-3d&to=now`,
   'latest?',

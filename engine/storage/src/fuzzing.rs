@@ -9,9 +9,9 @@ use crate::error::Result;
 use crate::key::{Group, PartitionKey};
 use crate::log::{self, Frame, Log, SEGMENT_BYTES_MIN, Spares};
 use crate::mutation::Mutation;
-use crate::read::{Selection, Sources};
+use crate::read::{Selection, Shortcut, Sources};
 use crate::rows::{Cell, Plane, Rows, Slice};
-use crate::sstable::{Content, Meta, SsTable, Writer, file_name};
+use crate::sstable::{Content, Meta, SsTable, Summary, Writer, file_name};
 use crate::table::{KeyOrder, Kind, Table, Windowing, WriteOrder};
 use crate::timekeeper::HighWater;
 use crate::tombstone::Tombstone;
@@ -25,8 +25,14 @@ fn table() -> Table {
         element_orders: Default::default(),
         write_order: WriteOrder::Log,
         grace_ms: 0,
-        windowing: Some(Windowing { base_ms: 1000, width_max_ms: 1000, retention_ms: None }),
+        windowing: Some(Windowing {
+            base_ms: 1000,
+            width_max_ms: 1000,
+            retention_ms: None,
+            retain_from_ms: i64::MAX,
+        }),
         colocated: false,
+        uses_reserve: false,
     }
 }
 
@@ -110,7 +116,10 @@ pub fn sstable(bytes: &[u8]) -> Result<()> {
     for (key, reversed) in keys.iter().take(4).zip([false, true].into_iter().cycle()) {
         sources.next_partition(key)?;
         let selection = Selection { reversed, ..Selection::of(Slice::ALL) };
-        let _ = sources.merge(&table, key, &[], &selection, &mut |_, _| {
+        let offer =
+            &mut |it: &Summary| it.is_shared(2).then_some(std::ops::ControlFlow::Continue(()));
+        let shortcut = Some(Shortcut { cell: 1, offer });
+        let _ = sources.merge(&table, key, &[], &selection, shortcut, &mut |_, _| {
             Ok(std::ops::ControlFlow::Continue(()))
         })?;
     }

@@ -84,6 +84,8 @@ pub struct Windowing {
     pub width_max_ms: i64,
     /// Rows whose time is older than this are hidden, and their files dropped.
     pub retention_ms: Option<i64>,
+    /// Rows from this time on are kept whatever their age.
+    pub retain_from_ms: i64,
 }
 
 /// A table.
@@ -105,6 +107,8 @@ pub struct Table {
     pub windowing: Option<Windowing>,
     /// Whether it shares one set of files with all other colocated tables.
     pub colocated: bool,
+    /// Whether its writes go on for a while when the disk is too full for others.
+    pub uses_reserve: bool,
 }
 
 impl Table {
@@ -124,7 +128,8 @@ impl Table {
 
     /// The time before which rows are past retention.
     pub(crate) fn cutoff_ms(&self, now_ms: i64) -> Option<i64> {
-        Some(now_ms.saturating_sub(self.windowing?.retention_ms?))
+        let Windowing { retention_ms, retain_from_ms, .. } = self.windowing?;
+        Some(now_ms.saturating_sub(retention_ms?).min(retain_from_ms))
     }
 
     /// The grace that applies: in log order, no later write can be older.

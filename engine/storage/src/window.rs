@@ -20,7 +20,7 @@ impl Window {
 
     /// `None` stands for all time, in a table without windows.
     pub fn of(windowing: Option<Windowing>, time_ms: i64, now_ms: i64) -> Option<Self> {
-        let Windowing { base_ms: mut width_ms, width_max_ms, retention_ms } = windowing?;
+        let Windowing { base_ms: mut width_ms, width_max_ms, retention_ms, .. } = windowing?;
         if retention_ms.is_some() {
             width_ms = width_ms.min(width_max_ms.max(Self::NARROWED_MS_MIN));
         }
@@ -47,7 +47,12 @@ mod tests {
     const DAY_MS: i64 = 86_400_000;
 
     fn windows_of_five_years(width_max_ms: i64) -> BTreeSet<Window> {
-        let windowing = Some(Windowing { base_ms: DAY_MS, width_max_ms, retention_ms: None });
+        let windowing = Some(Windowing {
+            base_ms: DAY_MS,
+            width_max_ms,
+            retention_ms: None,
+            retain_from_ms: i64::MAX,
+        });
         let today = 20_000;
         let window = |day| Window::of(windowing, day * DAY_MS, today * DAY_MS).unwrap();
         assert_eq!(window(today).width_ms, DAY_MS);

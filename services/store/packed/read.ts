@@ -9,7 +9,7 @@ import { FrameReader } from './frame-reader.ts';
 
 const EMPTY_PAGE: ReadingPage = { ms: [], nanos: [], values: [], bad: [] };
 
-function readPage(frame: FrameReader): ReadingPage {
+export function readPage(frame: FrameReader): ReadingPage {
   return buildPage({
     ms: frame.wholeNumbers(),
     nanos: frame.ints(),

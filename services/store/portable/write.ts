@@ -120,14 +120,14 @@ export class PortableWritePath implements WritePath {
   }
 
   #readingWrites({ columns, ids }: Readings): PartitionWrites[] {
-    const { session, server, layout, clock, retention } = this.#context;
+    const { session, server, layout, clock, rollupPolicy } = this.#context;
     const { bucketMs } = layout;
     const { sensors, ms, nanos, kinds, numbers } = columns;
     const integers = byRow(columns.integers);
     const texts = byRow(columns.texts);
     const { nowMs } = clock;
     // The engine drops whole windows instead, which costs nothing for each row.
-    const retentionMs = server.isEngine ? undefined : retention.ms;
+    const retentionMs = server.isEngine ? undefined : rollupPolicy.readingsLifeMs;
     const query =
       `INSERT INTO ${session.table('readings')} ` +
       '(sensor_id, bucket, ts, nanos, kind, num, exact, txt) VALUES (?, ?, ?, ?, ?, ?, ?, ?)' +

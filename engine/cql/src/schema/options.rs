@@ -78,11 +78,13 @@ fn standard_defaults() -> Vec<(&'static str, Setting)> {
     ]
 }
 
-fn own_defaults() -> [(&'static str, Setting); 4] {
+fn own_defaults() -> [(&'static str, Setting); 6] {
     [
         ("cdc_retention_seconds", Setting::Int(FEED_RETENTION_SECONDS)),
         ("colocated", Setting::Boolean(false)),
+        ("retain_from_ms", Setting::Int(i64::MAX)),
         ("retention_seconds", Setting::Int(0)),
+        ("uses_reserve", Setting::Boolean(false)),
         ("write_times", Setting::Boolean(true)),
     ]
 }
@@ -175,6 +177,7 @@ impl TableOptions {
             let is_in_range = match (name.as_str(), &setting) {
                 ("default_time_to_live", Setting::Int(it)) => (0..=TTL_SECONDS_MAX).contains(it),
                 ("retention_seconds", Setting::Int(it)) => (0..=i64::MAX / 1000).contains(it),
+                ("retain_from_ms", _) => true,
                 (_, Setting::Int(it)) => (0..=i32::MAX.into()).contains(it),
                 (_, Setting::Double(it)) => (0.0..=1.0).contains(it),
                 _ => true,
@@ -208,6 +211,10 @@ impl TableOptions {
         self.is("colocated", true)
     }
 
+    pub(crate) fn uses_reserve(&self) -> bool {
+        self.is("uses_reserve", true)
+    }
+
     pub(crate) fn default_ttl_seconds(&self) -> i64 {
         self.number("default_time_to_live").unwrap_or(0)
     }
@@ -234,6 +241,7 @@ impl TableOptions {
             base_ms: window_ms(compaction).ok()?,
             width_max_ms,
             retention_ms: self.retention_ms(),
+            retain_from_ms: self.number("retain_from_ms").unwrap_or(i64::MAX),
         })
     }
 }

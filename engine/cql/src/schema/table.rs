@@ -130,6 +130,7 @@ impl From<Definition> for TableDef {
                 .filter(|it| it.data_type == DataType::Timestamp)
                 .and(options.windowing()),
             colocated: options.is_colocated(),
+            uses_reserve: options.uses_reserve(),
         };
         let statics = with_role(Role::Static).next().map(|_| {
             Arc::new(Table {

@@ -8,6 +8,7 @@ mod projection;
 mod read;
 mod row;
 mod scan;
+mod summaries;
 mod turn;
 
 pub use plan::Select;

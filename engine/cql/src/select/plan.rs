@@ -7,6 +7,7 @@ use tidewell_protocol::response::ColumnSpec;
 use tidewell_protocol::{DataType, Result, require};
 
 use super::projection::Projection;
+use super::summaries::Summarize;
 use crate::restriction::Restrictions;
 use crate::schema::{Role, TableDef};
 use crate::syntax::ast;
@@ -27,6 +28,7 @@ pub struct Select {
     pub(crate) columns: Arc<[ColumnSpec]>,
     pub(super) shape: Shape,
     pub(super) projection: Arc<Projection>,
+    pub(super) summarize: Option<Summarize>,
     pub(super) is_distinct: bool,
     /// How many clustering columns the rows of several partitions are sorted together by, if any.
     pub(super) sort_width: usize,
@@ -51,12 +53,14 @@ impl Select {
         let is_scan = restrictions.partition.is_empty();
         require!(
             statement.allow_filtering
+                || statement.summarize.is_some()
                 || (restrictions.filters.is_empty() && !(is_scan && restrictions.has_clustering())),
             "the query must read rows that it may not return; add ALLOW FILTERING if that is meant"
         );
 
         let (projection, specs) =
             scope.with_columns(|scope| Projection::plan(scope, statement, &restrictions))?;
+        let summarize = Summarize::plan(scope, &table, statement, &restrictions)?;
         let (shape, columns) = if statement.packed {
             let are_columns = projection.selectors.iter().all(|it| matches!(it, Term::Column(_)));
             require!(
@@ -67,7 +71,8 @@ impl Select {
                 projection.columns.iter().collect::<HashSet<_>>().len() == projection.columns.len(),
                 "PACKED takes each column only once"
             );
-            (Shape::Packed, vec![table.spec("packed", DataType::Blob)])
+            let names = ["packed"].into_iter().chain(summarize.as_ref().map(|_| "figures"));
+            (Shape::Packed, names.map(|name| table.spec(name, DataType::Blob)).collect())
         } else if statement.json {
             (Shape::Json(specs), vec![table.spec("[json]", DataType::Text)])
         } else {
@@ -88,13 +93,15 @@ impl Select {
         let read = projection
             .columns
             .iter()
-            .chain(restrictions.filters.iter().map(|filter| &filter.column));
+            .chain(restrictions.filters.iter().map(|filter| &filter.column))
+            .chain(summarize.iter().map(|it| &it.column));
         let cells = read
             .map(|at| &table.columns[*at])
             .filter(|it| it.role >= Role::Static && it.index < 64);
         Ok(Self {
             cells: cells.fold(0, |mask, column| mask | 1 << column.index),
-            reversed: is_reversed(&table, statement, &restrictions)? != table.is_flipped(),
+            reversed: summarize.is_none()
+                && is_reversed(&table, statement, &restrictions)? != table.is_flipped(),
             per_partition_limit: scope.optional(
                 statement.per_partition_limit.as_ref(),
                 &DataType::Int,
@@ -107,6 +114,7 @@ impl Select {
             table,
             restrictions,
             shape,
+            summarize,
             projection: Arc::new(projection),
             is_distinct: statement.distinct,
             sort_width,

@@ -1,17 +1,21 @@
 //! One page of a SELECT, as it goes from partition to partition and so from shard to shard.
 
+use std::cell::RefCell;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use tidewell_protocol::request::Parameters;
 use tidewell_protocol::response::Page;
 use tidewell_protocol::{Error, Result, invalid, require};
-use tidewell_storage::{Edge, Group, PartitionKey, Reader, Rows, Selection, Slice};
+use tidewell_storage::{
+    Edge, Group, PartitionKey, Reader, Rows, Selection, Shortcut, Slice, Summary,
+};
 
 use super::output::Output;
 use super::paging::Position;
 use super::partitions::Partitions;
 use super::plan::Shape;
+use super::summaries::{Source, Summaries};
 use super::turn::Turn;
 use super::{Row, Select};
 use crate::allowance::Allowance;
@@ -43,6 +47,8 @@ pub struct Read {
     bound_bytes: usize,
     watch: Option<Watch>,
     output: Output,
+    /// Takes the place of the output under SUMMARIZE.
+    summaries: Option<Box<Summaries>>,
     /// The whole query's LIMIT.
     limit: usize,
     /// What ended the read, if a selector could not be evaluated.
@@ -107,6 +113,9 @@ impl Read {
             partition_rows_left: per_partition,
         });
         let (skip_metadata, output) = (parameters.skip_metadata, Output::new(&plan, bindings)?);
+        let summaries = (plan.summarize.as_ref())
+            .map(|it| Summaries::new(&plan, it, bindings, parameters.page_size).map(Box::new))
+            .transpose()?;
         let bound_bytes = computed.spent() + slices.iter().map(slice_bytes).sum::<usize>();
         Ok(Self {
             plan,
@@ -122,6 +131,7 @@ impl Read {
             bound_bytes,
             watch: None,
             output,
+            summaries,
             limit,
             failure: None,
         })
@@ -130,7 +140,8 @@ impl Read {
     fn page_rows_left(&self) -> usize {
         let bytes_max = if self.page_rows.is_some() { PAGE_BYTES } else { UNPAGED_BYTES_MAX };
         let rows = self.page_rows.unwrap_or(usize::MAX).saturating_sub(self.output.count);
-        if self.output.bytes < bytes_max && self.failure.is_none() {
+        let is_full = self.summaries.as_ref().is_some_and(|it| it.is_full());
+        if self.output.bytes < bytes_max && self.failure.is_none() && !is_full {
             rows.min(self.position.rows_left)
         } else {
             0
@@ -150,7 +161,7 @@ impl Read {
 
     /// About the memory that it takes so far.
     pub fn bytes(&self) -> usize {
-        self.bound_bytes + self.output.bytes
+        self.bound_bytes + self.output.bytes + self.summaries.as_ref().map_or(0, |it| it.bytes())
     }
 
     /// Has `watch` called with [`Self::bytes`] between turns. Its error ends the read.
@@ -258,8 +269,13 @@ impl Read {
                     cells: plan.cells,
                     rows_hint: self.room(),
                 };
-                let mut sink = |rows: &Rows, range| self.take(&plan, &partition, rows, range);
-                is_paused = reader.rows(&table.storage, &key, &selection, &mut sink)?.is_break();
+                let flow = if self.summaries.is_some() {
+                    self.summarize(reader, &plan, &partition, selection)?
+                } else {
+                    let mut sink = |rows: &Rows, range| self.take(&plan, &partition, rows, range);
+                    reader.rows(&table.storage, &key, &selection, &mut sink)?
+                };
+                is_paused = flow.is_break();
             }
         }
         // A partition with static cells and no rows shows as one row, unless rows were asked for.
@@ -275,6 +291,39 @@ impl Read {
         // A full page must end on a key that exists, since the next page starts from it.
         Ok(is_done
             && (self.page_rows_left() > 0 || matches!(self.partitions, Partitions::Listed(_))))
+    }
+
+    /// Feeds a slice to the summaries, and notes how far it got.
+    fn summarize(
+        &mut self,
+        reader: &mut Reader<'_>,
+        plan: &Select,
+        partition: &Row<'_>,
+        selection: Selection,
+    ) -> tidewell_storage::Result<ControlFlow<()>> {
+        let Self { summaries: Some(summaries), filters, position, turn, .. } = self else {
+            return Ok(ControlFlow::Continue(()));
+        };
+        let (source, cell) = (Source { plan, filters, partition }, summaries.cell);
+        let state = RefCell::new((summaries, position, turn));
+        let passed = |rows: &Rows, end: usize, count: usize| {
+            let (summaries, position, turn) = &mut *state.borrow_mut();
+            position.edge = Some(Edge::new(rows.key(end - 1), true));
+            turn.count_summarized(count);
+            let is_over = summaries.is_full() || turn.is_over();
+            if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let offer = &mut |summary: &Summary| {
+            let is_taken = state.borrow_mut().0.take_block(source, summary);
+            is_taken.then(|| passed(&summary.ends, summary.ends.len(), 0))
+        };
+        let mut sink = |rows: &Rows, range: Range<usize>| {
+            let end = state.borrow_mut().0.take_rows(source, rows, range.clone());
+            passed(rows, end, end - range.start)
+        };
+        let selection = Selection { rows_hint: usize::MAX, ..selection };
+        let (table, shortcut) = (&plan.table.storage, Some(Shortcut { cell, offer }));
+        reader.rows_or_summaries(table, partition.key, &selection, shortcut, &mut sink)
     }
 
     fn count(&mut self, rows: usize) {
@@ -355,7 +404,11 @@ impl Read {
             "the result is past {UNPAGED_BYTES_MAX} bytes; ask for it in pages"
         );
         let paging_state = has_more.then(|| self.position.encode(&self.plan.table));
-        let (count, cells) = self.output.finish(&self.plan, self.limit)?;
+        let (table, key) = (&*self.plan.table, &self.position.partition);
+        let (count, cells) = match self.summaries {
+            Some(it) => it.finish(&self.plan, &Row { table, key, statics: None, at: None })?,
+            None => self.output.finish(&self.plan, self.limit)?,
+        };
         Ok(Page {
             columns: self.plan.columns.clone(),
             skip_metadata: self.skip_metadata,

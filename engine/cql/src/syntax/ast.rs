@@ -95,12 +95,20 @@ pub struct Select {
     pub table: Name,
     pub relations: Vec<Relation>,
     pub group_by: Vec<Expression>,
+    pub summarize: Option<Summarize>,
     /// Each column, and whether it descends.
     pub order_by: Vec<(String, bool)>,
     pub per_partition_limit: Option<Expression>,
     pub limit: Option<Expression>,
     pub allow_filtering: bool,
     pub bypass_cache: bool,
+}
+
+#[derive(Debug, Clone, PartialEq)]
+pub struct Summarize {
+    pub column: String,
+    pub width: Expression,
+    pub origin: Expression,
 }
 
 #[derive(Debug, Clone, PartialEq, Default)]

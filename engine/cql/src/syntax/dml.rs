@@ -4,7 +4,7 @@ use tidewell_protocol::Result;
 use tidewell_protocol::request::BatchKind;
 
 use super::ast::{
-    Action, Condition, Expression, Literal, Relation, Select, Statement, Using, Write,
+    Action, Condition, Expression, Literal, Relation, Select, Statement, Summarize, Using, Write,
 };
 use super::lexer::Token;
 use super::parser::Parser;
@@ -33,6 +33,14 @@ impl Parser<'_> {
         self.expression()
     }
 
+    fn summarize(&mut self) -> Result<Summarize> {
+        Ok(Summarize {
+            column: self.name()?,
+            width: self.expect("every").and_then(|()| self.amount())?,
+            origin: self.expect("origin").and_then(|()| self.amount())?,
+        })
+    }
+
     pub fn select(&mut self) -> Result<Select> {
         Ok(Select {
             packed: self.eat_modifier("packed"),
@@ -48,6 +56,7 @@ impl Parser<'_> {
             group_by: self
                 .clause("group by", |it| it.separated(",", Self::expression))?
                 .unwrap_or_default(),
+            summarize: self.clause("summarize", Self::summarize)?,
             order_by: self
                 .clause("order by", |it| it.separated(",", Self::ordering))?
                 .unwrap_or_default(),

@@ -73,7 +73,7 @@ impl Rewrite<'_, '_> {
             let Some(table) = planner.version.tables.get(&key.table()) else { continue };
             let retained = everything.within_retention(table, planner.now.retention_ms);
             let selection = retained.as_ref().unwrap_or(&everything);
-            let _ = sources.merge(table, &key, &[], selection, &mut |rows, range| {
+            let _ = sources.merge(table, &key, &[], selection, None, &mut |rows, range| {
                 let purged = self.purge(table, &others, rows, range.clone());
                 let (rows, range) =
                     purged.as_ref().map_or((rows, range), |rows| (rows, 0..rows.len()));

@@ -3,17 +3,19 @@
 //! Every source shows a run of sorted rows. The run that ends first sets a horizon, and all rows up
 //! to it are final. Where only one source has such rows, as is usual for time series, they are
 //! passed on without a copy. A file is not touched until the horizon reaches its times.
+//!
+//! A reader with a [`Shortcut`] is first offered the summary of each block that nothing overlaps.
 
 use std::cmp::Ordering;
 use std::ops::{ControlFlow, Deref, Range};
 use std::sync::Arc;
 
-use super::{Selection, Sources};
+use super::{Selection, Shortcut, Sources};
 use crate::codec::BLOCK_ROWS_MAX;
 use crate::error::{Malformed, Result};
 use crate::key::PartitionKey;
 use crate::memtable::Partition;
-use crate::rows::{Rows, combine};
+use crate::rows::{Cell, Rows, combine};
 use crate::sstable::{Cursor, Entry, SsTable};
 use crate::table::Table;
 use crate::tombstone::{self, Tombstone};
@@ -45,6 +47,16 @@ struct Run<'a> {
     range: Range<usize>,
 }
 
+/// A file that has more to give, and no run.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+struct Waiting {
+    /// The first time that it could give.
+    time_ms: i64,
+    source: usize,
+    /// Whether its cursor is at the block that starts then.
+    is_at_block: bool,
+}
+
 struct Merge<'a> {
     table: &'a Table,
     key: &'a PartitionKey,
@@ -52,6 +64,10 @@ struct Merge<'a> {
     tombstones: Vec<Tombstone>,
     /// Ordered by source.
     runs: Vec<Run<'a>>,
+    /// The one needed soonest comes last.
+    waiting: Vec<Waiting>,
+    /// Whether a block waits until it is needed, so that its summary may serve instead.
+    is_lazy: bool,
     /// The most rows to take from a run at once.
     stride: usize,
 }
@@ -64,43 +80,51 @@ impl Sources<'_> {
         key: &PartitionKey,
         in_memory: &[(u64, &Partition)],
         selection: &Selection,
+        mut shortcut: Option<Shortcut<'_>>,
         sink: &mut Sink<'_>,
     ) -> Result<ControlFlow<()>> {
         let times_ms = selection.slice.times_ms(table);
         let tombstones = self.tombstones(key, times_ms)?;
         let stride = selection.rows_hint.clamp(1, BLOCK_ROWS_MAX);
-        let mut merge = Merge { table, key, selection, tombstones, runs: Vec::new(), stride };
+        let is_lazy = shortcut.is_some() && table.windowing.is_some() && !selection.reversed;
+        let (runs, waiting) = Default::default();
+        let mut merge = Merge { table, key, selection, tombstones, runs, waiting, is_lazy, stride };
         for (source, (generation, partition)) in (self.rows.len()..).zip(in_memory) {
             merge.tombstones.extend_from_slice(&partition.tombstones);
             merge.add(source, *generation, Held::Memtable(&partition.rows), 0);
         }
 
-        // Each file with the first time that it could give, the one needed soonest last.
-        let mut waiting: Vec<(i64, usize)> = (self.rows.iter().enumerate())
+        let mut waiting: Vec<Waiting> = (self.rows.iter().enumerate())
             .map(|(source, cursor)| (cursor.file.meta.times_ms, source))
             .filter(|(times, _)| times.overlaps(times_ms))
             .map(|(times, source)| (if selection.reversed { times.max } else { times.min }, source))
+            .map(|(time_ms, source)| Waiting { time_ms, source, is_at_block: false })
             .collect();
         waiting.sort_by(|a, b| merge.directed(b.cmp(a)));
+        merge.waiting = waiting;
 
         loop {
             let horizon = merge.horizon();
-            let reached = |time_ms: i64| {
-                horizon.filter(|_| table.windowing.is_some()).is_none_or(|(run, row)| {
-                    merge.directed(time_ms.cmp(&merge.runs[run].rows.time_ms(row))).is_le()
-                })
+            let flow = match (merge.take_reached(horizon), horizon) {
+                (Some(Waiting { source, is_at_block: false, .. }), _) => {
+                    merge.open(source, &mut self.rows[source]).map(ControlFlow::Continue)?
+                }
+                (Some(Waiting { source, .. }), _) => {
+                    merge.skip_or_load(source, &mut self.rows[source], shortcut.as_mut())?
+                }
+                (None, Some(horizon)) => merge.emit(horizon, &self.rows, sink)?,
+                (None, None) => return Ok(ControlFlow::Continue(())),
             };
-            if let Some((_, source)) = waiting.pop_if(|(time_ms, _)| reached(*time_ms)) {
-                merge.open(source, &mut self.rows[source])?;
-                continue;
-            }
-            let Some(horizon) = horizon else { return Ok(ControlFlow::Continue(())) };
-            if merge.emit(horizon, &self.rows, sink)?.is_break() {
-                return Ok(ControlFlow::Break(()));
+            if flow.is_break() {
+                return Ok(flow);
             }
             merge.refill(&mut self.rows)?;
         }
     }
+}
+
+fn time_of<'c>(mut key: impl Iterator<Item = Cell<'c>>) -> i64 {
+    key.next().and_then(Cell::signed).unwrap_or(i64::MIN)
 }
 
 impl<'a> Merge<'a> {
@@ -145,7 +169,60 @@ impl<'a> Merge<'a> {
         if *reversed && !self.is_relevant(cursor) && !cursor.step(true)? {
             return Ok(());
         }
-        self.load(source, cursor)
+        self.arrive(source, cursor)
+    }
+
+    /// The waiting file that is needed before the rows up to the horizon are final, if there is one.
+    fn take_reached(&mut self, horizon: Option<(usize, usize)>) -> Option<Waiting> {
+        let Waiting { time_ms, .. } = self.waiting.last()?;
+        let is_reached =
+            horizon.filter(|_| self.table.windowing.is_some()).is_none_or(|(run, row)| {
+                self.directed(time_ms.cmp(&self.runs[run].rows.time_ms(row))).is_le()
+            });
+        self.waiting.pop_if(|_| is_reached)
+    }
+
+    /// Deals with the block that a cursor has come to.
+    fn arrive(&mut self, source: usize, cursor: &Cursor<'_>) -> Result<()> {
+        let Some(entry) = cursor.entry().filter(|_| self.is_lazy && self.is_relevant(cursor))
+        else {
+            return self.load(source, cursor);
+        };
+        let block = Waiting { time_ms: time_of(entry.first()), source, is_at_block: true };
+        self.waiting.insert(self.waiting.partition_point(|other| *other > block), block);
+        Ok(())
+    }
+
+    /// Whether all of a block is wanted, and its rows are the next, just as they are stored.
+    fn stands_alone(&self, file: &SsTable, entry: &Entry<'_>) -> bool {
+        let (table, slice) = (self.table, &self.selection.slice);
+        let (first_ms, last_ms) = (time_of(entry.first()), time_of(entry.last()));
+        let mut deleted = self.tombstones.iter().map(|it| it.slice.times_ms(table));
+        !slice.start.follows(table, entry.first())
+            && slice.end.follows(table, entry.last())
+            && file.floor.as_ref().is_none_or(|floor| !floor.follows(table, entry.first()))
+            && self.waiting.last().is_none_or(|next| next.time_ms > last_ms)
+            && self.runs.iter().all(|run| run.rows.time_ms(run.range.start) > last_ms)
+            && deleted.all(|(from_ms, to_ms)| to_ms < first_ms || from_ms > last_ms)
+    }
+
+    fn skip_or_load(
+        &mut self,
+        source: usize,
+        cursor: &mut Cursor<'_>,
+        shortcut: Option<&mut Shortcut<'_>>,
+    ) -> Result<ControlFlow<()>> {
+        if let Some(shortcut) = shortcut
+            && cursor.entry().is_some_and(|entry| self.stands_alone(cursor.file, &entry))
+            && let Some(summary) = cursor.summary(shortcut.cell)?
+            && let Some(flow) = (shortcut.offer)(&summary)
+        {
+            if flow.is_continue() && cursor.step(false)? {
+                self.arrive(source, cursor)?;
+            }
+            return Ok(flow);
+        }
+        self.load(source, cursor).map(ControlFlow::Continue)
     }
 
     /// A relevant block with no row in the slice spans all of it, so no other block need be tried.
@@ -167,7 +244,7 @@ impl<'a> Merge<'a> {
             if let Some(cursor) = cursors.get_mut(source)
                 && cursor.step(self.selection.reversed)?
             {
-                self.load(source, cursor)?;
+                self.arrive(source, cursor)?;
             }
         }
         Ok(())

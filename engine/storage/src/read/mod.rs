@@ -13,7 +13,7 @@ use crate::key::{Group, PartitionKey};
 use crate::memtable::Generation;
 use crate::mutation::Mutation;
 use crate::rows::{Cell, Edge, Rows, Slice, may_hold_dead, sift};
-use crate::sstable::Cache;
+use crate::sstable::{Cache, Summary};
 use crate::table::Table;
 use crate::timekeeper::Now;
 use crate::version::Version;
@@ -43,6 +43,14 @@ impl Selection {
         selection.slice.start_from(table, cutoff);
         Some(selection)
     }
+}
+
+/// A reader's way to take whole blocks by their summaries.
+pub struct Shortcut<'s> {
+    /// The cell whose figures it needs.
+    pub cell: usize,
+    /// Says whether to go on, or with `None` asks for the block's rows.
+    pub offer: &'s mut dyn FnMut(&Summary) -> Option<ControlFlow<()>>,
 }
 
 /// One shard's data at one instant.
@@ -105,6 +113,18 @@ impl<'a> Reader<'a> {
         selection: &Selection,
         sink: &mut dyn FnMut(&Rows, Range<usize>) -> ControlFlow<()>,
     ) -> Result<ControlFlow<()>> {
+        self.rows_or_summaries(table, key, selection, None, sink)
+    }
+
+    /// As [`Self::rows`]. Between the runs, and in order with them, come the shortcut's summaries.
+    pub fn rows_or_summaries(
+        &mut self,
+        table: &Table,
+        key: &PartitionKey,
+        selection: &Selection,
+        shortcut: Option<Shortcut<'_>>,
+        sink: &mut dyn FnMut(&Rows, Range<usize>) -> ControlFlow<()>,
+    ) -> Result<ControlFlow<()>> {
         let group = Group::of(table, key.token());
         if let Some(memtable) = self.active.memtables.get_mut(&group) {
             memtable.settle(table, key);
@@ -116,7 +136,7 @@ impl<'a> Reader<'a> {
             .collect();
         let retained = selection.within_retention(table, self.now.retention_ms);
         let selection = retained.as_ref().unwrap_or(selection);
-        self.opened[at].1.merge(table, key, &in_memory, selection, &mut |rows, range| {
+        self.opened[at].1.merge(table, key, &in_memory, selection, shortcut, &mut |rows, range| {
             if !may_hold_dead(table, rows, range.clone(), now_ms) {
                 return Ok(sink(rows, range));
             }

@@ -208,6 +208,7 @@ impl Column {
         match &mut self.repr {
             Repr::Uniform(_) => {}
             Repr::Words(words) => words.truncate(len),
+            Repr::Mixed(_) if len == 0 => *self = Self::absent(0),
             Repr::Mixed(mixed) => {
                 mixed.states.truncate(len);
                 mixed.slots.truncate(len);

@@ -86,7 +86,7 @@ impl Rows {
     }
 
     /// A row's time, in a windowed table.
-    pub(crate) fn time_ms(&self, row: usize) -> i64 {
+    pub fn time_ms(&self, row: usize) -> i64 {
         self.get(Plane::Key, 0, row).signed().unwrap_or(i64::MIN)
     }
 
@@ -160,13 +160,14 @@ impl Rows {
         copy
     }
 
-    pub(crate) fn truncate(&mut self, len: usize) {
+    /// Keeps only the first rows.
+    pub fn truncate(&mut self, len: usize) {
         self.len = len;
         self.planes.iter_mut().flatten().for_each(|column| column.truncate(len));
     }
 
     /// The first row in `rows` for which `before` is false; the rows must be sorted by it.
-    pub(crate) fn bisect(rows: Range<usize>, mut before: impl FnMut(usize) -> bool) -> usize {
+    pub fn bisect(rows: Range<usize>, mut before: impl FnMut(usize) -> bool) -> usize {
         let Range { mut start, mut end } = rows;
         while start < end {
             let middle = start + (end - start) / 2;

@@ -198,7 +198,7 @@ impl Committer {
         while let Some(Command::Write(mutation, done)) =
             next.take_if(|command| matches!(command, Command::Write(..)))
         {
-            if disk.is_ok() || mutation.deletes() {
+            if disk.is_ok() || mutation.deletes() || self.may_use_reserve(&mutation) {
                 frame.push(&mutation);
                 mutations.push(mutation);
                 completions.push(done);
@@ -215,6 +215,14 @@ impl Committer {
             self.limit_lag();
         }
         next
+    }
+
+    fn may_use_reserve(&self, mutation: &Mutation) -> bool {
+        let (space, tables) = (&self.shared.space, &self.shared.version().tables);
+        space.free_bytes() > space.reserve_bytes() / 2
+            && mutation
+                .partitions()
+                .all(|key| tables.get(&key.table()).is_some_and(|it| it.uses_reserve))
     }
 
     fn append(&mut self, frame: Frame, mutations: Vec<Mutation>) -> Result<()> {

@@ -3,9 +3,9 @@
 
 use std::sync::Arc;
 
-use super::SsTable;
 use super::cache::{Cache, Item};
 use super::page::{Entry, Page, Payload};
+use super::{SsTable, Summary};
 use crate::bytes::Input;
 use crate::codec::{CellMask, decode_block};
 use crate::error::{Decoded, Malformed, Result};
@@ -102,6 +102,13 @@ impl<'a> Cursor<'a> {
             Item::Block(rows) => Ok(rows),
             Item::Page(_) => Err(self.file.corrupt(extent.offset, "a page is indexed as a block")),
         }
+    }
+
+    /// The summary of the block that the cursor is at, if it has one for this cell.
+    pub fn summary(&self, cell: usize) -> Result<Option<Summary>> {
+        let Some((page, index)) = self.path.last() else { return Ok(None) };
+        Summary::decode(page.summary(*index), cell)
+            .map_err(|malformed| self.file.corrupt(page.offset, malformed.0))
     }
 
     /// A partition's tombstones, in a file of tombstones.

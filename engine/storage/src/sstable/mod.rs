@@ -19,6 +19,7 @@ pub(crate) use inspect::Block;
 pub(crate) use meta::{Content, Meta};
 pub(crate) use page::Entry;
 use page::{Extent, Page};
+pub use summary::{Piece, Summary};
 pub(crate) use writer::Writer;
 
 use crate::disk::{Directory, File};

@@ -81,6 +81,7 @@ struct Slot {
     last: Range<usize>,
     inline: Range<usize>,
     extent: Extent,
+    summary: Range<usize>,
 }
 
 pub(super) struct Page {
@@ -119,16 +120,16 @@ impl Page {
             };
             let (first, last, inline) =
                 (field(&mut input)?, field(&mut input)?, field(&mut input)?);
-            let mut extent = Extent { offset: 0, length: 0 };
+            let (mut extent, mut summary) = (Extent { offset: 0, length: 0 }, 0..0);
             if inline.is_empty() {
                 extent = Extent { offset: input.varint()?, length: input.count(usize::MAX)? };
-                input.bytes()?;
+                summary = field(&mut input)?;
             }
             // Children are written before their parent, so following them always ends.
             if extent.offset >= *offset || !(*is_leaf || inline.is_empty()) {
                 return Err(Malformed("an index entry points to no earlier part"));
             }
-            slots.push(Slot { partition, first, last, inline, extent });
+            slots.push(Slot { partition, first, last, inline, extent, summary });
         }
         Ok(())
     }
@@ -139,6 +140,10 @@ impl Page {
 
     pub fn child(&self, index: usize) -> Extent {
         self.slots[index].extent
+    }
+
+    pub fn summary(&self, index: usize) -> &[u8] {
+        self.slots.get(index).map_or(&[], |slot| &self.bytes[slot.summary.clone()])
     }
 
     fn resolve(&self, slot: &Slot) -> Entry<'_> {

@@ -82,7 +82,7 @@ impl Writer {
         rows.key(rows.len() - 1).for_each(|cell| cell.encode(&mut last));
         let payload = self.place(key, &body)?;
         if matches!(payload, Payload::At(_)) {
-            summary::encode(&rows, &table.cells, &mut figures);
+            summary::encode(table, &rows, &mut figures);
         }
         self.index(
             0,

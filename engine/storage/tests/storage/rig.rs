@@ -23,8 +23,14 @@ pub fn table(id: TableId, write_order: WriteOrder, retention_ms: Option<i64>) ->
         element_orders: Default::default(),
         write_order,
         grace_ms: 0,
-        windowing: Some(Windowing { base_ms: DAY_MS, width_max_ms, retention_ms }),
+        windowing: Some(Windowing {
+            base_ms: DAY_MS,
+            width_max_ms,
+            retention_ms,
+            retain_from_ms: i64::MAX,
+        }),
         colocated: false,
+        uses_reserve: false,
     }
 }
 

@@ -1,0 +1,175 @@
+/**
+ * One sensor's aggregates, bucket by bucket. A bucket's results never depend on where a page begins:
+ * what comes before the page is looked up again.
+ */
+import type { History, Neighbour } from '../store/history.ts';
+import { ALL_TIME, lastMsOf, narrowed, type TimeRange } from '../store/time-range.ts';
+import type { Buckets } from './buckets.ts';
+import { filledRow, type BucketRow, type Fill } from './fill.ts';
+import type { AggregateFunction, BucketFacts } from './functions.ts';
+import { NumberScan } from './number-scan.ts';
+import type { Distribution } from './percentiles.ts';
+import type { Scope } from './scope.ts';
+import { numberOf, Summary } from './summary.ts';
+
+const NOTHING = new Summary();
+const WINDOW_GROWTH = 4;
+
+export interface AggregateQuery {
+  readonly functions: readonly AggregateFunction[];
+  readonly fill: Fill;
+  /** About how many buckets the caller will take. */
+  readonly bucketsHint: number;
+}
+
+/** What is carried from bucket to bucket. */
+type Carry = Pick<BucketFacts, 'held' | 'counter'>;
+
+export class Aggregation {
+  /** Whether buckets without readings are listed. */
+  readonly listsEmpty: boolean;
+  readonly #history: History;
+  readonly #scope: Scope;
+  readonly #buckets: Buckets;
+  readonly #query: AggregateQuery;
+  /** Before this the readings have expired, so nothing is known, not even that there were none. */
+  readonly #knownFromMs: number;
+
+  constructor(history: History, scope: Scope, buckets: Buckets, query: AggregateQuery) {
+    this.#history = history;
+    this.#scope = scope;
+    this.#buckets = buckets;
+    this.#query = query;
+    this.#knownFromMs = history.knownFromMs(buckets.isCoarse);
+    this.listsEmpty =
+      query.fill !== 'none' || query.functions.every((it) => it.measures === 'held');
+  }
+
+  /** The buckets that start from `fromMs` and before `toMs`. Each is an edge of one, or infinite. */
+  async *ascending(fromMs = -Infinity, toMs = Infinity): AsyncGenerator<BucketRow> {
+    const { functions, fill } = this.#query;
+    const [buckets, { range }] = [this.#buckets, this.#scope];
+    const endMs = Math.min(toMs, lastMsOf(range) + 1);
+    const readFromMs = await this.#startOfReading(fromMs);
+    const read = narrowed(range, readFromMs, fill === 'linear' ? Infinity : toMs);
+    const [start, carried] = await this.#carriedInto(read);
+    const scan = this.#needs('distribution') ? new NumberScan(this.#history, read) : undefined;
+
+    let carry = start;
+    let before: BucketRow | undefined;
+    let emptyMs = Math.max(fromMs, buckets.startOf(range.from.ms));
+    for await (const [ms, summary] of this.#occupiedThenEnd(read)) {
+      const facts = summary && this.#facts(ms, summary, carry, await scan?.numbersOf(summary));
+      const after = facts && { ms, results: functions.map((fn) => fn.of(facts)) };
+      for (; this.listsEmpty && emptyMs < Math.min(ms, endMs); emptyMs = buckets.endOf(emptyMs)) {
+        const isKnown = buckets.endOf(emptyMs) > this.#knownFromMs;
+        const empty = this.#facts(emptyMs, NOTHING, carry);
+        const row = filledRow(emptyMs, functions, isKnown ? fill : 'null', empty, {
+          before,
+          after,
+          carried,
+        });
+        if (fill !== 'none' || row.results[0] !== null) yield row;
+      }
+      if (!after || ms >= endMs) return;
+      if (ms >= fromMs) yield after;
+      if (summary.count > 0) carry = { held: summary.last, counter: summary.last };
+      before = after;
+      emptyMs = Math.max(fromMs, buckets.endOf(ms));
+    }
+  }
+
+  /** The buckets that start before `toMs`, the last first. It works through windows of time. */
+  async *descending(toMs = Infinity): AsyncGenerator<BucketRow> {
+    const [buckets, { range }, { bucketsHint }] = [this.#buckets, this.#scope, this.#query];
+    let endMs = Math.min(toMs, buckets.endOf(lastMsOf(range)));
+    for (let count = bucketsHint; endMs > range.from.ms;) {
+      if (!this.listsEmpty) {
+        const last = await this.#history.nearest(narrowed(range, -Infinity, endMs), 'desc');
+        if (!last) return;
+        endMs = buckets.endOf(last.ms);
+      }
+      const widthMs = Math.ceil(count * buckets.widthMs);
+      let startMs = buckets.startOf(
+        widthMs < endMs - range.from.ms ? endMs - widthMs : range.from.ms,
+      );
+      let rows: BucketRow[] = [];
+      for await (const row of this.ascending(startMs, endMs)) {
+        if (rows.push(row) < 2 * bucketsHint + 2) continue;
+        rows = rows.slice(bucketsHint);
+        startMs = rows[0]!.ms;
+      }
+      if (rows.length < bucketsHint / 2) count *= WINDOW_GROWTH;
+      yield* rows.reverse();
+      endMs = startMs;
+    }
+  }
+
+  #needs(what: AggregateFunction['needs']): boolean {
+    return this.#query.functions.some(({ needs }) => needs === what);
+  }
+
+  /** A fill that looks back needs the last bucket with readings before the first that is listed. */
+  async #startOfReading(fromMs: number): Promise<number> {
+    const [{ range }, { fill }] = [this.#scope, this.#query];
+    if (fromMs <= range.from.ms || fill === 'none' || fill === 'null') return fromMs;
+    const last = await this.#history.nearest(narrowed(range, this.#knownFromMs, fromMs), 'desc');
+    return last ? this.#buckets.startOf(last.ms) : fromMs;
+  }
+
+  async #carriedInto(read: TimeRange): Promise<[Carry, Neighbour['value'] | undefined]> {
+    const { functions, fill } = this.#query;
+    const fills = (kind: AggregateFunction['measures']): boolean =>
+      fill === 'previous' && functions.some(({ measures }) => measures === kind);
+    const earlier = { from: ALL_TIME.from, to: narrowed(read, this.#knownFromMs, Infinity).from };
+    const [number, reading] = await Promise.all([
+      this.#needs('held') || fills('level') ? this.#history.lastNumber(earlier) : undefined,
+      fills('reading') ? this.#history.nearest(earlier, 'desc') : undefined,
+    ]);
+    const held = number && numberOf(number.value);
+    const { from } = narrowed(this.#scope.range, this.#knownFromMs, Infinity);
+    const isInRange = number && (number.ms - from.ms || number.nanos - from.nanos) >= 0;
+    return [{ held, counter: isInRange ? held : undefined }, reading?.value];
+  }
+
+  /** The start and summary of each bucket with readings, and then a time after all of them. */
+  async *#occupiedThenEnd(read: TimeRange): AsyncGenerator<[number, Summary | undefined]> {
+    const [buckets, { occupied }, { functions, bucketsHint }] = [
+      this.#buckets,
+      this.#scope,
+      this.#query,
+    ];
+    const options = {
+      isCoarse: buckets.isCoarse,
+      withValues: functions.some(({ measures }) => measures === 'reading'),
+      intervalsHint: bucketsHint,
+    };
+    let open: [number, Summary] | undefined;
+    let openUntilMs = -Infinity;
+    const untilMs = Math.min(lastMsOf(read), occupied ? lastMsOf(occupied) : -Infinity) + 1;
+    for (let ms = Math.max(read.from.ms, occupied?.from.ms ?? 0); ms < untilMs;) {
+      const grid = buckets.gridAt(ms);
+      const part = narrowed(read, ms, Math.min(grid.untilMs, untilMs));
+      for await (const summaries of this.#history.summaries(part, grid, options)) {
+        for (const summary of summaries) {
+          if (open && summary.startMs < openUntilMs) {
+            open[1].extend(summary);
+            continue;
+          }
+          if (open) yield open;
+          open = [buckets.startOf(summary.startMs), summary];
+          openUntilMs = buckets.endOf(summary.startMs);
+        }
+      }
+      ms = grid.untilMs;
+    }
+    if (open) yield open;
+    yield [Infinity, undefined];
+  }
+
+  #facts(ms: number, summary: Summary, carry: Carry, distribution?: Distribution): BucketFacts {
+    const fromMs = Math.max(ms, this.#scope.range.from.ms, this.#knownFromMs);
+    const toMs = Math.min(this.#buckets.endOf(ms), this.#scope.heldUntilMs);
+    return { summary, fromMs, toMs, held: carry.held, counter: carry.counter, distribution };
+  }
+}
