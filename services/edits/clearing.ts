@@ -116,6 +116,7 @@ export class Clearing {
         };
       },
     });
+    if (own) await this.#store.rollups.copy(id, own.id);
   }
 
   async #checkOpen(): Promise<void> {
