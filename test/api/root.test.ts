@@ -30,27 +30,20 @@ describe.each(API_TARGETS)('the routes at the root on $name', (target) => {
   test('the OpenAPI file has every route', async () => {
     const { info, paths, components } = (await api.app.inject('/openapi.json')).json();
     expect(info.version).toBe('1.2.3');
-    const routes = [
-      'readings',
-      'latest',
-      'devices',
-      'sensors',
-      'ingest/{topic}',
-      'ignored',
-      'dead-letters',
+    const served = [
+      ...api.app.printRoutes({ commonPrefix: false }).matchAll(/ (api\S+) \((.*)\)/g),
     ];
-    routes.push('dead-letters/replay', 'dead-letters/{id}');
-    routes.push('mappings', 'mappings/{id}', 'mappings/preview');
-    expect(Object.keys(paths)).toEqual([
-      ...routes.map((r) => `/api/v1/${r}`),
-      ...['imports', 'imports/preview', 'imports/{id}', 'export'].map((r) => `/api/v1/${r}`),
-      ...['dashboards', 'dashboards/{id}', 'system'].map((r) => `/api/v1/${r}`),
-      '/write',
-      '/api/v2/write',
-      '/healthz',
-      '/readyz',
-      '/metrics',
-    ]);
+    expect(served.length).toBeGreaterThan(10);
+    for (const [, path, methods] of served) {
+      const wanted = methods
+        .toLowerCase()
+        .split(', ')
+        .filter((method) => method !== 'head');
+      const described = Object.keys(paths[`/${path.replace(/:(\w+)/g, '{$1}')}`] ?? {});
+      expect(described.sort(), path).toEqual(wanted.sort());
+    }
+    const others = ['/api/v1/mappings/{id}', '/write', '/healthz', '/readyz', '/metrics'];
+    expect(Object.keys(paths)).toEqual(expect.arrayContaining(others));
     const { parameters, responses } = paths['/api/v1/readings'].get;
     expect(parameters.filter((p) => p.required).map((p) => p.name)).toEqual(['device', 'sensor']);
     expect(responses[404].content['application/problem+json'].schema.$ref).toBe(
