@@ -41,7 +41,12 @@ const Disk = sectionOrNull(
     usedBytes: count('The SSTables and the log.'),
     freeBytes: Type.Number({ description: 'The room left on the disk.' }),
     maxBytes: orNull('integer', '`TIDEWELL_MAX_DISK`.'),
-    growthBytesPerDay: orNull('integer', 'Of the SSTables. Null until it has been measured.'),
+    growthOf: Type.Unsafe({
+      type: ['string', 'null'],
+      enum: ['sstables', 'log', null],
+      description: 'The log, which is not compressed, stands in until the SSTables have grown.',
+    }),
+    growthBytesPerDay: orNull('integer', 'Null until it has been measured.'),
     measuredMs: count('The time that the growth is measured over: up to a week.'),
     daysLeft: orNull('number', 'Until the disk or the cap is full. Null without growth.'),
   },

@@ -1,41 +1,47 @@
 /**
- * How fast the data grows, from the size of the SSTables hour by hour over the last week. The log is
- * left out, since it is reused, so growth shows only once a flush has been seen.
+ * How fast the data grows, from the size of the SSTables hour by hour over the last week. That size
+ * moves only with a flush, which on a small fleet is days away. Until then the bytes written to the
+ * log stand in for it: they are not yet compressed, so they err on the safe side.
  */
 import type { DiskSample } from '../store/engine-status.ts';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 const SLOTS = 7 * 24;
-const MEASURED_MS_MIN = HOUR_MS;
+const MEASURED_MS_MIN = { sstables: HOUR_MS, log: 30_000 };
 
 export const SAMPLE_INTERVAL_MS = HOUR_MS;
 
 export const slotOf = (ms: number): number => Math.floor(ms / SAMPLE_INTERVAL_MS) % SLOTS;
 
+type Basis = keyof typeof MEASURED_MS_MIN;
+
+export interface Series {
+  readonly past: readonly DiskSample[];
+  readonly now: DiskSample;
+}
+
 export interface Growth {
-  /** Null until there is something to go by. */
+  /** Null, with the growth, until there is something to go by. */
+  readonly growthOf: Basis | null;
   readonly growthBytesPerDay: number | null;
   readonly measuredMs: number;
   /** Null also while the data does not grow. */
   readonly daysLeft: number | null;
 }
 
-export function measureGrowth(
-  samples: readonly DiskSample[],
-  now: DiskSample,
-  roomBytes: number,
-): Growth {
-  const [oldest = now] = samples
-    .filter(({ ms }) => ms <= now.ms && now.ms - ms <= SLOTS * SAMPLE_INTERVAL_MS)
-    .sort((a, b) => a.ms - b.ms);
-  const measuredMs = now.ms - oldest.ms;
-  const grownBytes = now.bytes - oldest.bytes;
-  // An unchanged size may only mean that nothing has been flushed yet.
-  if (measuredMs < (grownBytes === 0 ? DAY_MS : MEASURED_MS_MIN)) {
-    return { growthBytesPerDay: null, measuredMs, daysLeft: null };
+export function measureGrowth(series: Record<Basis, Series>, roomBytes: number): Growth {
+  for (const growthOf of ['sstables', 'log'] as const) {
+    const { past, now } = series[growthOf];
+    const [oldest = now] = past
+      .filter(({ ms }) => ms <= now.ms && now.ms - ms <= SLOTS * SAMPLE_INTERVAL_MS)
+      .sort((a, b) => a.ms - b.ms);
+    const [measuredMs, grownBytes] = [now.ms - oldest.ms, now.bytes - oldest.bytes];
+    const awaitsFlush = growthOf === 'sstables' && grownBytes === 0;
+    if (measuredMs < MEASURED_MS_MIN[growthOf] || awaitsFlush) continue;
+    const growthBytesPerDay = Math.round((grownBytes * DAY_MS) / measuredMs);
+    const daysLeft = growthBytesPerDay > 0 ? Math.max(0, roomBytes) / growthBytesPerDay : null;
+    return { growthOf, growthBytesPerDay, measuredMs, daysLeft };
   }
-  const growthBytesPerDay = Math.round((grownBytes * DAY_MS) / measuredMs);
-  const daysLeft = growthBytesPerDay > 0 ? Math.max(0, roomBytes) / growthBytesPerDay : null;
-  return { growthBytesPerDay, measuredMs, daysLeft };
+  return { growthOf: null, growthBytesPerDay: null, measuredMs: 0, daysLeft: null };
 }

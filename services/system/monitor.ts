@@ -5,17 +5,24 @@
 import type { Registry } from 'prom-client';
 import type { Logger } from '../log.ts';
 import type { Settings } from '../settings.ts';
-import type { Finding } from '../store/engine-status.ts';
+import type { DiskSample, Finding } from '../store/engine-status.ts';
 import { StoreDamagedError, StoreUnavailableError } from '../store/errors.ts';
 import type { Trouble } from '../store/health.ts';
 import type { Store } from '../store/store.ts';
 import { LATE, within } from '../waiting.ts';
-import { measureGrowth, SAMPLE_INTERVAL_MS, slotOf, type Growth } from './disk-growth.ts';
+import {
+  measureGrowth,
+  SAMPLE_INTERVAL_MS,
+  slotOf,
+  type Growth,
+  type Series,
+} from './disk-growth.ts';
 import { IngestMeter, METER_INTERVAL_MS, type IngestReport } from './ingest-meter.ts';
 
 const ENGINE_WAIT_MS_MAX = 2000;
 /** What a start flushes or backfills is no sign of growth. */
 const FIRST_DISK_SAMPLE_MS = 120_000;
+const LOG_SAMPLES_MAX = 24;
 const COMPACTION_FIGURES = {
   sstables: 'sstables',
   sstableBytes: 'sstable_bytes',
@@ -79,6 +86,8 @@ export class SystemMonitor {
   readonly #parts: MonitorParts;
   readonly #meter: IngestMeter | undefined;
   readonly #timers: NodeJS.Timeout[] = [];
+  /** The engine's count of log bytes starts anew with it, so these are kept only in memory. */
+  #logSamples: DiskSample[] = [];
 
   constructor(parts: MonitorParts) {
     this.#parts = parts;
@@ -99,7 +108,9 @@ export class SystemMonitor {
 
   async recordDiskSample(ms = Date.now()): Promise<void> {
     const { engineStatus } = this.#parts.store;
-    const bytes = (await engineStatus.figures()).get(COMPACTION_FIGURES.sstableBytes)!;
+    const figures = await engineStatus.figures();
+    this.#followLog(figures, ms);
+    const bytes = figures.get(COMPACTION_FIGURES.sstableBytes)!;
     await engineStatus.recordDiskSample(slotOf(ms), { ms, bytes });
   }
 
@@ -124,6 +135,14 @@ export class SystemMonitor {
 
   close(): void {
     for (const timer of this.#timers) clearTimeout(timer);
+  }
+
+  #followLog(figures: Map<string, number>, ms: number): Series {
+    const now = { ms, bytes: figures.get('log_bytes_total')! };
+    const past = this.#logSamples.filter(({ bytes }) => bytes <= now.bytes).slice(-LOG_SAMPLES_MAX);
+    const isDue = ms - (past.at(-1)?.ms ?? -Infinity) >= SAMPLE_INTERVAL_MS;
+    this.#logSamples = isDue ? [...past, now] : past;
+    return { past, now };
   }
 
   async #health(): Promise<SystemReport['health']> {
@@ -173,8 +192,12 @@ export class SystemMonitor {
     const [usedBytes, freeBytes] = [figures.get('disk_bytes')!, figures.get('disk_free_bytes')!];
     const maxBytes = settings.maxDiskBytes ?? null;
     const roomBytes = Math.min(freeBytes, (maxBytes ?? Infinity) - usedBytes);
-    const now = { ms: Date.now(), bytes: compaction.sstableBytes };
-    const disk = { usedBytes, freeBytes, maxBytes, ...measureGrowth(samples, now, roomBytes) };
+    const sstables = { past: samples, now: { ms: Date.now(), bytes: compaction.sstableBytes } };
+    const growth = measureGrowth(
+      { sstables, log: this.#followLog(figures, Date.now()) },
+      roomBytes,
+    );
+    const disk = { usedBytes, freeBytes, maxBytes, ...growth };
     return { disk, compaction, advisor };
   }
 }

@@ -40,7 +40,7 @@ describe.each(API_TARGETS)('/system on $name', (target) => {
       });
       return;
     }
-    expect(before.disk).toMatchObject({ growthBytesPerDay: null, daysLeft: null });
+    expect(before.disk.growthOf).not.toBe('sstables');
     await api.monitor.recordDiskSample(Date.now() - 2 * DAY_MS);
     await api.store.flush();
     const { disk, compaction } = await report();
@@ -77,31 +77,35 @@ test('/system tells of the broker, the advisor and an outage; a lone API has no 
 });
 
 test.each([
-  ['too short a time', [[HOUR_MS / 2, 0]], null, null],
-  ['no flush yet', [[5 * HOUR_MS, 1000]], null, null],
-  ['a day without growth', [[DAY_MS, 1000]], 0, null],
-  ['shrinking', [[DAY_MS, 1500]], -500, null],
+  ['too short a time', [[HOUR_MS / 2, 0]], [[1000, 0]], [null, null, null]],
+  ['no flush yet', [[3 * DAY_MS, 1000]], [[HOUR_MS, 900]], ['log', 2400, 2]],
+  ['no writes', [], [[HOUR_MS, 1000]], ['log', 0, null]],
+  ['shrinking', [[DAY_MS, 1500]], [[HOUR_MS, 0]], ['sstables', -500, null]],
   [
-    'the oldest sample',
+    'several samples',
     [
       [HOUR_MS, 990],
-      [2 * DAY_MS, 0],
+      [2 * DAY_MS, 200],
     ],
-    500,
-    10,
+    [],
+    ['sstables', 400, 12],
   ],
   [
-    'stale samples, and a clock gone back',
+    'a stale sample',
     [
       [9 * DAY_MS, 0],
-      [-DAY_MS, 0],
       [DAY_MS, 900],
     ],
-    100,
-    50,
+    [],
+    ['sstables', 100, 48],
   ],
-])('growth, given %s', (_name, agesAndSizes, growthBytesPerDay, daysLeft) => {
+  ['a clock gone back', [[-DAY_MS, 0]], [], [null, null, null]],
+])('growth, given %s', (_name, sstables, log, [growthOf, growthBytesPerDay, daysLeft]) => {
   const now = { ms: 100 * DAY_MS, bytes: 1000 };
-  const samples = agesAndSizes.map(([ageMs, bytes]) => ({ ms: now.ms - ageMs, bytes }));
-  expect(measureGrowth(samples, now, 5000)).toMatchObject({ growthBytesPerDay, daysLeft });
+  const series = (agesAndSizes: number[][]) => ({
+    now,
+    past: agesAndSizes.map(([ageMs, bytes]) => ({ ms: now.ms - ageMs, bytes })),
+  });
+  const growth = measureGrowth({ sstables: series(sstables), log: series(log) }, 4800);
+  expect(growth).toMatchObject({ growthOf, growthBytesPerDay, daysLeft });
 });
