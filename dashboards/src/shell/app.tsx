@@ -50,7 +50,7 @@ function NotFound(): VNode {
 }
 
 async function loadView(view: string): Promise<{ Component: ComponentType }> {
-  const load = VIEWS[`../views/${view === 'dashboards' ? 'boards' : view}/view.tsx`];
+  const load = VIEWS[`../views/${view}/view.tsx`];
   try {
     return { Component: load ? await load() : NotFound };
   } catch {
