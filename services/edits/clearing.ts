@@ -67,6 +67,7 @@ export class Clearing {
       this.#attempt.signal.throwIfAborted();
       if (heir !== undefined) await this.#handOn(orphan, heir, inForce!.get(orphan.sensor));
       await this.#store.deleteReadings(orphan, ALL_TIME);
+      await edits.removeIndex(orphan.id);
       this.progress = { ...this.progress, seriesDone: this.progress.seriesDone + 1 };
       this.#attempt.report(this.progress);
     });

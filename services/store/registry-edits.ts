@@ -4,7 +4,7 @@ import type { Labels, SensorRecord, SensorRow } from './catalogue.ts';
 import { concurrently } from './concurrently.ts';
 import type { StoreContext } from './context.ts';
 import type { EditLog } from './edit-log.ts';
-import type { Effect, Move } from './generations.ts';
+import { isMove, type Effect, type Move } from './generations.ts';
 import { shelfOf } from './keys.ts';
 import type { Cell, Insert, WritePath } from './paths.ts';
 
@@ -139,6 +139,39 @@ export class RegistryEdits {
       else ended.push(row);
     }
     return ended;
+  }
+
+  /**
+   * The id of every series, in hex and in order. Unlike a list of sensors, it has those that a
+   * take-over is still copying, and misses none that is renamed meanwhile.
+   */
+  async seriesIds(): Promise<string[]> {
+    const { session, layout } = this.#context;
+    const query = `SELECT id FROM ${session.table('sensors')} WHERE shelf = ?`;
+    const ids = new Set<string>();
+    let hasMoved = true;
+    const stopListening = this.log.listen((edit) => (hasMoved ||= isMove(edit)));
+    try {
+      while (hasMoved) {
+        hasMoved = false;
+        for (let shelf = 0; shelf < layout.shelves; shelf++) {
+          for await (const rows of session.pages(query, [shelf], SENSORS_PER_PAGE)) {
+            for (const { id } of rows) if (id) ids.add(String(id).replaceAll('-', ''));
+          }
+        }
+        await this.log.refresh();
+      }
+    } finally {
+      stopListening();
+    }
+    return [...ids].sort();
+  }
+
+  /** For a series that no name leads to, once its readings are gone. */
+  async removeIndex(id: Buffer): Promise<void> {
+    const { session } = this.#context;
+    const query = `DELETE FROM ${session.table('buckets')} WHERE series_id = ?`;
+    await session.write([{ query, params: [id] }]);
   }
 
   /**

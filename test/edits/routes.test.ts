@@ -146,7 +146,8 @@ describe.each(API_TARGETS)('deletes on $name', (target) => {
     await Promise.all(
       ['full', 'other'].map((device) => edit(here, 'DELETE', 'devices', { device })),
     );
-    for (const table of ['readings', 'sensors', 'devices']) expect(await rows(table)).toEqual([]);
+    for (const table of ['readings', 'buckets', 'sensors', 'devices'])
+      expect(await rows(table)).toEqual([]);
     await expect.poll(async () => (await there.store.openWriter()).sensorsLeft).toBe(3);
     await send(there, 'full', 5, { a: 7, b: 8, c: 9 });
     expect(await values(here, 'full', 'a')).toEqual([7]);

@@ -127,11 +127,14 @@ describe.each([ENGINE_PACKED, ...CLUSTERS])('edits on $name', (target) => {
     const history = Array.from({ length: 3000 }, (_, i) => reading(T0 + i, i, i % 2, i === 7));
     await write(await database.open(), 'long/old', 't', history);
     await send(there, 'long/new', 2, { t: 'own' });
+    const id = (await here.store.findSensor('long/old', 't')).id.toString('hex');
+    let idsWhileCopying;
     for (const { store } of [here, there]) {
       const readings = store.readings.bind(store);
       vi.spyOn(store, 'readings').mockImplementationOnce(async function* (...args) {
         for await (const page of readings(...args)) {
           yield page;
+          idsWhileCopying = await store.edits.seriesIds();
           throw new Error('the store went away');
         }
       });
@@ -141,13 +144,15 @@ describe.each([ENGINE_PACKED, ...CLUSTERS])('edits on $name', (target) => {
       0,
     );
     await finished(here, job!);
+    expect(idsWhileCopying).toContain(id);
+    expect(await here.store.edits.seriesIds()).not.toContain(id);
     vi.restoreAllMocks();
     expect(await values(there, 'long/new', 't')).toEqual(
       history.map(({ value }) => (value === 2000 ? 'own' : value)),
     );
-    const [{ data }] = [
-      (await there.get('readings', { device: 'long/new', sensor: 't', limit: 8 })).json(),
-    ];
+    const { data } = (
+      await there.get('readings', { device: 'long/new', sensor: 't', limit: 8 })
+    ).json();
     expect(data[7]).toEqual({ ts: '2026-01-01T00:00:00.007000001Z', value: 7, quality: 'bad' });
   });
 
