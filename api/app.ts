@@ -12,6 +12,8 @@ import { requireOutsideBrokers } from './outside-readiness.ts';
 import { refuseRepeats, validationProblem } from './parameters.ts';
 import { Problem, ProblemSchema, quoted, sendProblem } from './problem.ts';
 import { measureRequests } from './request-metrics.ts';
+import { alertRules } from './routes/alert-rules.ts';
+import { alerts } from './routes/alerts.ts';
 import { dashboards } from './routes/dashboards.ts';
 import { aggregates } from './routes/aggregates.ts';
 import { deadLetters } from './routes/dead-letters.ts';
@@ -66,6 +68,8 @@ const RESOURCES = [
   imports,
   jobs,
   exportReadings,
+  alertRules,
+  alerts,
   dashboards,
   system,
 ];

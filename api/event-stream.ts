@@ -125,9 +125,9 @@ export class EventStream implements Subscriber {
     this.#due = Math.min(this.#due - entries.length, backlog.size);
     let text = entries.map(readingEvent).join('');
     for (const json of this.#alerts.values()) text += `event: alert\ndata: ${json}\n\n`;
-    if (this.#hasGap || backlog.dropped > 0) text += GAP;
+    if (this.#hasGap || backlog.hasDropped) text += GAP;
     this.#alerts.clear();
-    [this.#hasGap, backlog.dropped] = [false, 0];
+    this.#hasGap = backlog.hasDropped = false;
     if (text !== '') {
       this.#response.write(text);
       this.#nextChunkMs = nowMs + CHUNK_INTERVAL_MS;

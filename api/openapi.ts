@@ -15,6 +15,7 @@ const TAGS = [
   { name: 'Devices', description: 'Devices and sensors appear with their first reading.' },
   { name: 'Ingest', description: 'Messages in, and those that could not be read.' },
   { name: 'Mappings', description: 'How to read messages that no built-in rule fits.' },
+  { name: 'Alerts', description: 'Rules, and the alerts that they fire.' },
   { name: 'Files', description: 'Imports and exports.' },
   { name: 'Jobs', description: 'Work that runs in the background.' },
   { name: 'Dashboards', description: 'The panels that users have arranged in the web app.' },

@@ -4,12 +4,14 @@ import type { Registry } from 'prom-client';
 import { Importer } from '../ingest/files/importer.ts';
 import { Spool } from '../ingest/files/spool.ts';
 import type { Pipeline } from '../ingest/pipeline.ts';
+import { Alerts } from '../services/alerts/alerts.ts';
 import { Editor } from '../services/edits/editor.ts';
 import { RollupJob } from '../services/aggregates/rollup-job.ts';
 import type { Imports } from '../services/imports.ts';
 import { BullMqQueue } from '../services/jobs/bullmq-queue.ts';
 import type { JobHandler } from '../services/jobs/job.ts';
 import { JobRunner } from '../services/jobs/runner.ts';
+import type { LiveFeed } from '../services/live/feed.ts';
 import type { Logger } from '../services/log.ts';
 import type { Settings } from '../services/settings.ts';
 import type { Store } from '../services/store/store.ts';
@@ -18,6 +20,7 @@ interface Parts {
   readonly settings: Settings;
   readonly store: Store;
   readonly pipeline: Pipeline;
+  readonly feed: LiveFeed;
   readonly registry: Registry;
   readonly logger: Logger;
   /** Whether this process takes jobs from Redis. Without Redis, every process runs jobs. */
@@ -28,6 +31,7 @@ export interface Jobs {
   readonly queue: JobRunner;
   readonly imports: Imports;
   readonly editor: Editor;
+  readonly alerts: Alerts;
   /** Interrupts the running jobs, which go on after the next start. */
   close(): Promise<void>;
 }
@@ -45,20 +49,24 @@ export function startJobs(parts: Parts): Jobs {
   const context = { bulk: pipeline.bulk, spool, timezone: settings.timezone };
   const importer = new Importer(context, queue, logger);
   const editor = new Editor(store, pipeline.bulk, queue);
+  const alerts = new Alerts({ ...parts, jobs: queue }, settings.smtp);
+  editor.onMove = ({ device, heir }) => alerts.renameDevice(device, heir);
   const handlers: JobHandler[] = [
     // One line for each kind of job.
     importer,
     editor,
     new RollupJob(store),
+    ...alerts.notifier.handlers,
   ];
   for (const handler of handlers) queue.start(handler);
   return {
     queue,
     imports: importer,
     editor,
-    close() {
+    alerts,
+    async close() {
       importer.close();
-      return queue.close();
+      await Promise.all([alerts.close(), queue.close()]);
     },
   };
 }

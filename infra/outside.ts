@@ -1,5 +1,6 @@
 /** Wires in the subscriber to outside brokers, whose client library is loaded only if there are any. */
 import type { Subscriber } from '../ingest/outside/subscriber.ts';
+import type { Brokers } from '../services/alerts/notifications/brokers.ts';
 import type { Logger } from '../services/log.ts';
 import { WORKER_MAX, type Settings } from '../services/settings.ts';
 import type { Store } from '../services/store/store.ts';
@@ -14,6 +15,15 @@ export async function openSubscriber(
   if (outside === undefined) return undefined;
   const { Subscriber } = await import('../ingest/outside/subscriber.ts');
   return new Subscriber(outside, store.outsideSessions, logger);
+}
+
+/** Lets alerts be published on them. */
+export function offerOutsideBrokers({ outside }: Settings, brokers: Brokers): void {
+  for (const broker of outside?.brokers ?? []) {
+    brokers.offer(broker.name, async (message) =>
+      (await import('../ingest/outside/publish.ts')).publishOutside(broker, message),
+    );
+  }
 }
 
 /**

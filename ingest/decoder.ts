@@ -2,6 +2,7 @@
  * Chooses who reads a message: a mapping, else the family of its topic, else a format known by its
  * shape, else the generic rules. It touches neither the store nor the clock.
  */
+import { isNotification } from '../services/alerts/notifications/message.ts';
 import { decodeGeneric } from './decode/generic.ts';
 import { FIELDS_MAX, tooManyFields, UnreadableError, type Sample } from './decode/sample.ts';
 import type { TimeReader } from './decode/time-reader.ts';
@@ -40,6 +41,7 @@ export class Decoder {
   decode(route: Route | undefined, delivery: Delivery): Decoded {
     if (typeof route === 'string') return { samples: [], ignored: route };
     const { topic, payload, arrivalMs, origin, late = false } = delivery;
+    if (isNotification(payload)) return { samples: [], ignored: 'alert' };
     const { times, notes, probe } = this;
     const message = { topic, payload, arrivalMs, origin, late, times, notes, probe };
     const decoded = route?.read(message) ?? readByShape(message);

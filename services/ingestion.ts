@@ -5,6 +5,7 @@ export const IGNORED_REASONS = {
   command: 'It is a command or a request to a device, or the answer to one.',
   metadata: 'It describes a device or its network, and holds no reading.',
   duplicate: 'Its readings also come on another topic, and are stored from there.',
+  alert: "It is one of Tidewell's own notifications, back from a broker.",
   mapping: 'A mapping says to ignore the topic.',
   no_value: 'It is empty, or all its values are null, NaN or the like.',
   retained: 'An outside broker replayed it as retained, and it carries no time of its own.',

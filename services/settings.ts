@@ -9,6 +9,7 @@ import { resolve } from 'node:path';
 import dotenv from 'dotenv';
 import type momentTimezone from 'moment-timezone';
 import { readRedisUrl, type RedisAddress } from './jobs/redis-url.ts';
+import { readSmtpSettings, type SmtpSettings } from './alerts/notifications/smtp-settings.ts';
 import type { LogLevel } from './log.ts';
 import { readOutsideSettings, type OutsideSettings } from './outside-settings.ts';
 
@@ -50,6 +51,8 @@ export interface Settings {
   readonly timezone?: string;
   /** A reading that is older than this when it is stored is not live. */
   readonly backfillAfterMs?: number;
+  /** The mail server for alerts. */
+  readonly smtp?: SmtpSettings;
   readonly memoryBytes: number;
   readonly maxSensors: number;
   readonly maxDiskBytes?: number;
@@ -328,6 +331,11 @@ export function loadSettings(environment: Environment): Settings {
     rollupRetentionMs: reader.read('ROLLUP_RETENTION', RETENTION),
     timezone: reader.read('TIMEZONE', ZONE),
     backfillAfterMs: reader.read('BACKFILL_AFTER', LATENESS),
+    smtp: readSmtpSettings(
+      reader.read('SMTP_URL', TEXT),
+      reader.read('SMTP_FROM', TEXT),
+      reader.faults,
+    ),
     memoryBytes: reader.read('MEMORY', SIZE) ?? 128 * 1024 ** 2,
     maxSensors: reader.read('MAX_SENSORS', SENSOR_COUNT) ?? 1_000_000,
     ...readCaps(reader),

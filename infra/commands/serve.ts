@@ -6,6 +6,7 @@
 import { randomInt } from 'node:crypto';
 import type { Server } from 'node:http';
 import type { AddressInfo } from 'node:net';
+import { hostname } from 'node:os';
 import { join } from 'node:path';
 import { Registry } from 'prom-client';
 import { MappingKeeper } from '../../ingest/mappings/keeper.ts';
@@ -20,7 +21,7 @@ import type { Store } from '../../services/store/store.ts';
 import { SystemMonitor } from '../../services/system/monitor.ts';
 import { superviseEngine } from '../engine/supervisor.ts';
 import { startJobs, type Jobs } from '../jobs.ts';
-import { openSubscriber, workerOf, type Subscriber } from '../outside.ts';
+import { offerOutsideBrokers, openSubscriber, workerOf, type Subscriber } from '../outside.ts';
 import { PACKAGE_DIR, VERSION } from '../package.ts';
 import {
   checkPorts,
@@ -77,6 +78,7 @@ const DOORS = {
       jobs: core.jobs.queue,
       ...{ store, ingestion, mappings, registry, logger, timezone, operationsOnly },
       outsideFaults: subscriber && (() => subscriber.faults),
+      alerts: core.jobs.alerts,
       feed: core.feed,
       monitor: core.monitor,
       version: VERSION,
@@ -94,6 +96,10 @@ const DOORS = {
 
   async mqtt(listener: Listener, core: Core): Promise<Door> {
     const broker = await (await import('../broker.ts')).openBroker(listener, core);
+    const name = `the built-in broker at ${hostname()}:${broker.port}`;
+    core.jobs.alerts.brokers.offer(name, ({ topic, payload, retain }) =>
+      broker.publish(topic, payload, { qos: 1, retain }),
+    );
     core.monitor.broker = {
       host: listener.host,
       port: broker.port,
@@ -141,7 +147,16 @@ async function openCore(
     ...{ settings, store, registry, logger, version: VERSION, ingests: role.subscribes },
     outsideFaults: subscriber && (() => subscriber.faults),
   });
-  const jobs = startJobs({ isWorker: role.isWorker, settings, store, pipeline, registry, logger });
+  const jobs = startJobs({
+    isWorker: role.isWorker,
+    settings,
+    store,
+    pipeline,
+    feed,
+    registry,
+    logger,
+  });
+  if (subscriber) offerOutsideBrokers(settings, jobs.alerts.brokers);
   return {
     jobs,
     settings,

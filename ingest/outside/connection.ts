@@ -16,7 +16,7 @@ const SESSION_EXPIRY_SECONDS = 30 * 86_400;
 /** Throughput is at most this many messages for each commit. */
 const RECEIVE_MAXIMUM = 4096;
 /** How brokers of 3.1.1 and of 5 say that they do not speak the version. */
-const VERSION_REFUSALS = [1, 132];
+export const VERSION_REFUSALS = [1, 132];
 const CREDENTIAL_REFUSALS = [4, 5, 134, 135];
 const SESSION_TAKEN_OVER = 142;
 
@@ -28,21 +28,13 @@ export interface ConnectionOptions {
   readonly pipeline: Pipeline;
 }
 
-function clientOptions(options: ConnectionOptions, version: 4 | 5): IClientOptions {
-  const { protocol, host, port, path, username, password, keepaliveSeconds } = options.broker;
-  // No Maximum Packet Size: the broker would drop larger messages and tell nobody.
-  const properties = {
-    receiveMaximum: RECEIVE_MAXIMUM,
-    ...(!options.retainedOnly && { sessionExpiryInterval: SESSION_EXPIRY_SECONDS }),
-  };
+/** For any client of this broker. */
+export function brokerOptions(broker: OutsideBroker): IClientOptions {
+  const { protocol, host, port, path, username, password, keepaliveSeconds } = broker;
   // For a WebSocket mqtt.js puts the host into a URL as it is.
   const hostname = protocol.startsWith('ws') && isIPv6(host) ? `[${host}]` : host;
   return {
     ...{ protocol, host, hostname, port, path, username, password },
-    ...(version === 5 && { properties }),
-    protocolVersion: version,
-    clientId: options.clientId,
-    clean: options.retainedOnly,
     keepalive: keepaliveSeconds,
     connectTimeout: CONNECT_MS_MAX,
     reconnectPeriod: 0,
@@ -52,6 +44,21 @@ function clientOptions(options: ConnectionOptions, version: 4 | 5): IClientOptio
     writeCache: false,
     // Its debug log would show the password.
     log: () => {},
+  };
+}
+
+function clientOptions(options: ConnectionOptions, version: 4 | 5): IClientOptions {
+  // No Maximum Packet Size: the broker would drop larger messages and tell nobody.
+  const properties = {
+    receiveMaximum: RECEIVE_MAXIMUM,
+    ...(!options.retainedOnly && { sessionExpiryInterval: SESSION_EXPIRY_SECONDS }),
+  };
+  return {
+    ...brokerOptions(options.broker),
+    ...(version === 5 && { properties }),
+    protocolVersion: version,
+    clientId: options.clientId,
+    clean: options.retainedOnly,
   };
 }
 

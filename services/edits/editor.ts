@@ -6,7 +6,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Attempt, Job, JobHandler, JobQueue } from '../jobs/job.ts';
 import { untilKnown, type EditLog } from '../store/edit-log.ts';
-import { devicesOf, isMove, type Edit, type OpenEdit } from '../store/generations.ts';
+import { devicesOf, isMove, type Edit, type Move, type OpenEdit } from '../store/generations.ts';
 import type { DeviceChange, SensorChange } from '../store/registry-edits.ts';
 import type { DeviceRecord, SensorRecord, Store } from '../store/store.ts';
 import { Clearing, NO_PROGRESS, Overtaken, type EditProgress } from './clearing.ts';
@@ -64,6 +64,8 @@ export class Editor implements JobHandler<EditInput, EditProgress> {
   readonly attemptsMax = 20;
   /** So that a long take-over does not hold up small edits. */
   readonly concurrency = 8;
+  /** For what else goes by a device's name. It is a step of the job, and so may be repeated. */
+  onMove: ((move: Move) => Promise<void>) | undefined;
   readonly #store: Store;
   readonly #log: EditLog;
   readonly #writes: Queue;
@@ -112,6 +114,7 @@ export class Editor implements JobHandler<EditInput, EditProgress> {
     await this.#log.refresh();
     const open = await this.#putIntoEffect(id);
     if (!open) return NO_PROGRESS;
+    if (isMove(open.edit)) await this.onMove?.(open.edit);
     const clearing = new Clearing(this.#store, this.#writes, open, attempt);
     try {
       await clearing.run();

@@ -25,10 +25,9 @@ export interface BacklogOptions {
 
 export class Backlog implements Listener {
   bytes = 0;
-  /** Readings that gave way to a newer one of their sensor. Its owner may reset it. */
-  replaced = 0;
-  /** Readings for whose sensor there was no room at all. Its owner may reset it. */
-  dropped = 0;
+  /** Whether there has been no room even for a sensor's newest reading. Its owner may reset it. */
+  hasDropped = false;
+  #skipped = 0;
   #all: Entry[] = [];
   readonly #newest = new Map<Series, Reading>();
   readonly #options: BacklogOptions;
@@ -67,6 +66,13 @@ export class Backlog implements Listener {
     return taken;
   }
 
+  /** How many readings it has left out since the last call. */
+  takeSkipped(): number {
+    const skipped = this.#skipped;
+    this.#skipped = 0;
+    return skipped;
+  }
+
   #conflate(): void {
     const all = this.#all;
     this.#all = [];
@@ -76,7 +82,7 @@ export class Backlog implements Listener {
 
   #keepNewest(series: Series, reading: Reading): void {
     const old = this.#newest.get(series);
-    if (old) this.replaced++;
+    if (old) this.#skipped++;
     if (old && compareInstants(reading, old) < 0) return;
     const othersBytes = this.bytes - (old ? bytesOf(old) : 0);
     const bytes = othersBytes + bytesOf(reading);
@@ -88,6 +94,7 @@ export class Backlog implements Listener {
     // A value that is known to be out of date must not pass for the newest.
     this.#newest.delete(series);
     this.bytes = othersBytes;
-    this.dropped++;
+    this.#skipped++;
+    this.hasDropped = true;
   }
 }

@@ -105,10 +105,7 @@ export class LiveFeed {
 
   /** How many readings a channel has left out since the last call, to keep up. */
   takeSkipped(channel: ChannelName): number {
-    const { outbox } = this.#channels[channel];
-    const skipped = outbox.replaced + outbox.dropped;
-    outbox.replaced = outbox.dropped = 0;
-    return skipped;
+    return this.#channels[channel].outbox.takeSkipped();
   }
 
   async close(): Promise<void> {

@@ -4,6 +4,7 @@
  * A migration is recorded only after all its statements have run, so each statement must be safe to
  * run twice. A released migration never changes; add another to the end of the list.
  */
+import { ALERT_TABLES } from './alerts/tables.ts';
 import { BROKER_TABLES } from './broker-tables.ts';
 import { DEVICES_COLUMNS, DEVICES_ORDER, SENSORS_ORDER, sensorsColumns } from './catalogue.ts';
 import { CLOCK_MARK_COLUMNS } from './clock-mark.ts';
@@ -99,6 +100,7 @@ const createTables: Migration = (session, server) => {
     table('mappings', MAPPINGS_COLUMNS, ...small),
     table('dashboards', DASHBOARDS_COLUMNS, ...small),
     ...(server.isEngine ? [table('disk_samples', DISK_SAMPLES_COLUMNS, ...small)] : []),
+    ...ALERT_TABLES.map(([name, columns]) => table(name, columns, ...small)),
     table('peers', PEERS_COLUMNS, ...small),
     table('outside_sessions', OUTSIDE_SESSIONS_COLUMNS, ...small),
     table(

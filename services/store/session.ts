@@ -199,6 +199,12 @@ export class Session {
     await request.catch(rethrowSorted);
   }
 
+  /** Runs writes to one partition, some of them with conditions. False, and no change, unless all hold. */
+  async writeIf(statements: Statement[]): Promise<boolean> {
+    const options = { ...BATCH_OPTIONS, isIdempotent: false };
+    return (await this.client.batch(statements, options).catch(rethrowSorted)).wasApplied();
+  }
+
   async close(): Promise<void> {
     this.#closed = true;
     await this.#reconnecting;

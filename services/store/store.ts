@@ -8,6 +8,7 @@ import type { JobRecords } from '../jobs/job.ts';
 import type { ValueKind } from '../reading.ts';
 import { finishesWithin } from '../waiting.ts';
 import { LEAP_MS_MIN } from './activity.ts';
+import { AlertTables } from './alerts/tables.ts';
 import { BrokerState } from './broker-state.ts';
 import * as catalogue from './catalogue.ts';
 import type { DeviceQuery, DeviceRecord, SensorQuery, SensorRecord } from './catalogue.ts';
@@ -101,6 +102,7 @@ class Store {
   readonly dashboards: DashboardTable;
   /** Only for use on the engine. */
   readonly engineStatus: EngineStatus;
+  readonly alerts: AlertTables;
   readonly peers: PeerTable;
   readonly commitTap: CommitTap;
   readonly outsideSessions: OutsideSessionTable;
@@ -120,6 +122,7 @@ class Store {
     this.mappings = new MappingTable(context.session);
     this.dashboards = new DashboardTable(context.session);
     this.engineStatus = new EngineStatus(context.session);
+    this.alerts = new AlertTables(context.session);
     this.peers = new PeerTable(context.session);
     this.commitTap = context.commitTap;
     this.outsideSessions = new OutsideSessionTable(context.session);

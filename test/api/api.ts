@@ -14,13 +14,19 @@ import { CLUSTERS, ENGINE_PACKED, useDatabase } from '../store/targets.ts';
 
 export const API_TARGETS = [ENGINE_PACKED, ...CLUSTERS];
 
-export async function startApi(store: Store, timezone?: string) {
+export async function startApi(store: Store, timezone?: string, otherSettings = {}) {
   const shared = { registry: new Registry(), logger: createLogger('silent'), timezone };
   const pipeline = createPipeline({ ...shared, writer: await store.openWriter() });
   const feed = await LiveFeed.open({ ...shared, store });
   const mappings = await MappingKeeper.open({ ...shared, store, pipeline });
-  const settings = { dataDir: tempFolder(), timezone };
-  const { queue, imports, editor, close } = startJobs({ ...shared, settings, store, pipeline });
+  const settings = { dataDir: tempFolder(), timezone, ...otherSettings };
+  const { queue, imports, editor, alerts, close } = startJobs({
+    ...shared,
+    feed,
+    settings,
+    store,
+    pipeline,
+  });
   const monitor = new SystemMonitor({
     ...shared,
     settings,
@@ -31,6 +37,7 @@ export async function startApi(store: Store, timezone?: string) {
   const webDir = tempFolder();
   const app = buildApp({
     jobs: queue,
+    alerts,
     feed,
     monitor,
     webDir,
@@ -54,6 +61,7 @@ export async function startApi(store: Store, timezone?: string) {
     store,
     pipeline,
     feed,
+    alerts,
     jobs: queue,
     monitor,
     webDir,

@@ -173,7 +173,14 @@ test('parseDuration reads a whole number and a unit, and nothing else', () => {
 test('.env.example and the manual cover every setting, and the example is valid', () => {
   const read = (path: string) => readFileSync(join(PROJECT_DIR, path), 'utf8');
   const example = dotenv.parse(read('.env.example').replaceAll('# TIDEWELL_', 'TIDEWELL_'));
-  const names = [...Object.keys(EVERY_SETTING), 'BACKFILL_AFTER', 'MAX_DISK', 'MQTT_ORIGINS'];
+  const names = [
+    ...Object.keys(EVERY_SETTING),
+    'BACKFILL_AFTER',
+    'SMTP_URL',
+    'SMTP_FROM',
+    'MAX_DISK',
+    'MQTT_ORIGINS',
+  ];
   expect(Object.keys(example).sort()).toEqual(names.map((name) => `TIDEWELL_${name}`).sort());
   for (const rival of ['TIDEWELL_MAX_DISK', 'TIDEWELL_CQL_HOSTS']) {
     expect(() => loadSettings({ ...example, [rival]: '' })).not.toThrow();
