@@ -1,4 +1,4 @@
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { API_TARGETS, expectProblem, startApi } from '../api/api.ts';
 import { ENGINE_PACKED, T0 } from '../store/targets.ts';
 import { call, edit, list, rename, send, takeOver, useTwoProcesses, values } from './rig.ts';
@@ -152,4 +152,26 @@ describe.each(API_TARGETS)('deletes on $name', (target) => {
     await send(there, 'full', 5, { a: 7, b: 8, c: 9 });
     expect(await values(here, 'full', 'a')).toEqual([7]);
   });
+});
+
+test('rollups go to the heir, and go with a delete', async () => {
+  const dayMs = 86_400_000;
+  const keyspace = 'expiring';
+  const api = await startApi(await database.open({ keyspace }));
+  onTestFinished(() => api.app.close());
+  const rollups = async () =>
+    (await database.cql(`SELECT sensor_id FROM ${keyspace}.rollups`)).rows;
+  const post = (device, daysAgo, v) =>
+    api.post(device, JSON.stringify({ ts: Date.now() - daysAgo * dayMs, v }));
+  await Promise.all([post('first', 50, 1), post('first', 1, 20), post('second', 40, 300)]);
+  await api.store.rollups.policy.keep({ readingsMs: 30 * dayMs });
+  await expect.poll(rollups).toHaveLength(2);
+
+  await takeOver(api, 'second', 'first');
+  expect(await values(api, 'second', 'v')).toEqual([20]);
+  expect(await list(api, 'aggregates', { device: 'second', sensor: 'v', fn: 'sum' })).toMatchObject(
+    [{ sum: 321 }],
+  );
+  await edit(api, 'DELETE', 'devices', { device: 'second' });
+  expect(await rollups()).toEqual([]);
 });
