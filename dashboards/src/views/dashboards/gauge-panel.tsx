@@ -17,6 +17,8 @@ const [CENTRE_X, CENTRE_Y] = [100, 88];
 const SWEEP = (4 * Math.PI) / 3;
 const [RADIUS, LIMITS_RADIUS] = [72, 84];
 const CHARACTERS_MAX = 22;
+/** Of the scale, beyond what an open end must reach. */
+const MARGIN = 0.1;
 
 /** From one share of the scale to another. */
 function arc(radius: number, from: number, to: number): string {
@@ -27,15 +29,14 @@ function arc(radius: number, from: number, to: number): string {
   return `M${point(from)}A${radius} ${radius} 0 ${(to - from) * SWEEP > Math.PI ? 1 : 0} 1 ${point(to)}`;
 }
 
-/** An end that the panel leaves open is a round number beyond what has been seen, or zero. */
+/** An open end is a round number beyond the readings and limits. Without a low limit, zero is in. */
 function scaleOf({ min, max, low, high }: Panel, seen: number[]): [number, number] {
-  const values = [...seen, low, high, min ?? 0, max].filter((value) => value !== undefined);
+  const values = [...seen, min ?? low ?? 0, low, high, max].filter((value) => value !== undefined);
   const [least, most] = [Math.min(...values), Math.max(...values)];
-  const step = 10 ** Math.floor(Math.log10((most - least) / 2 || 1));
-  return [
-    min ?? Math.floor(least / step) * step - (least === max ? step : 0),
-    max ?? (Math.floor(most / step) + 1) * step,
-  ];
+  const length = most - least || 1;
+  const step = 10 ** Math.floor(Math.log10(length / 2));
+  const start = least === 0 && max !== 0 ? 0 : Math.floor((least - length * MARGIN) / step) * step;
+  return [min ?? start, max ?? Math.ceil((most + length * MARGIN) / step) * step];
 }
 
 export function GaugePanel({ panel, currents, range }: ContentProps): VNode {

@@ -48,7 +48,7 @@ export function TablePanel({ panel, currents, range }: ContentProps): VNode {
         ),
     },
     {
-      title: 'Age',
+      title: 'Updated',
       right: true,
       cell: ({ reading }) =>
         reading && (
