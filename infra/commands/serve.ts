@@ -250,7 +250,7 @@ async function serve(invocation: Invocation, role: Role): Promise<number> {
 export function start(invocation: Invocation): Promise<number> {
   const { settings, args } = invocation;
   const demo: Role['beside'] = async (doors, logger) =>
-    (await import('../demo/demo.ts')).startDemo(doors, logger);
+    (await import('../demo/demo.ts')).startDemo(doors, settings.dataDir, logger);
   return serve(invocation, {
     engine: settings.cqlHosts.length === 0,
     // The demo's devices publish to the built-in broker.

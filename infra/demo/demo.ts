@@ -2,6 +2,7 @@
  * The factory of `tidewell start --demo`. It runs in a thread, where it neither holds up ingest nor
  * can outlive the server.
  */
+import { join } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import type { Logger } from '../../services/log.ts';
 import { seenLocally, urlOf, type Listener } from '../ports.ts';
@@ -9,13 +10,19 @@ import { seenLocally, urlOf, type Listener } from '../ports.ts';
 export interface DemoTarget {
   readonly HTTP: string;
   readonly MQTT: string;
+  /** Where the demo notes how far it has set things up. */
+  readonly stageFile: string;
 }
 
 /** Gives the way to end it. */
-export function startDemo(doors: readonly Listener[], logger: Logger): () => Promise<unknown> {
+export function startDemo(
+  doors: readonly Listener[],
+  dataDir: string,
+  logger: Logger,
+): () => Promise<unknown> {
   const urls = doors.map((door) => [door.protocol, urlOf(seenLocally(door))]);
   const worker = new Worker(new URL('factory.js', import.meta.url), {
-    workerData: Object.fromEntries(urls) as DemoTarget,
+    workerData: { ...Object.fromEntries(urls), stageFile: join(dataDir, 'demo') } as DemoTarget,
     stdout: true,
   });
   // The simulator's rate line would bury the server's own output.

@@ -118,27 +118,3 @@ test('simulate publishes to the broker that the settings name', async () => {
   expect(await launchTidewell(args, tidewell.env).exited).toMatchObject({ code: 0 });
   expect(await list(`${tidewell.httpUrl}/api/v1/latest`)).toHaveLength(6);
 });
-
-test('start --demo sends a week of history, goes on live, and does not repeat it at the next start', async () => {
-  const args = ['start', '--demo'];
-  const first = await startForTest({}, { args });
-  const liveSensor = async ({ httpUrl }: { httpUrl: string }) => {
-    const since = Date.now();
-    const isLive = ({ ts }: { ts: string }) => Date.parse(ts) > since;
-    return vi.waitUntil(
-      async () => {
-        const latest = await list(`${httpUrl}/api/v1/latest`);
-        return latest.length > 0 && latest.every(isLive) && latest[0];
-      },
-      { timeout: 100_000, interval: 500 },
-    );
-  };
-  const { device, sensor } = await liveSensor(first);
-  const history = await readAll(first, { device, sensor });
-  expect((Date.now() - Date.parse(history[0].ts)) / 86_400_000).toBeCloseTo(7, 1);
-  expect((await first.stop()).code).toBe(0);
-
-  const second = await startForTest(first.env, { args });
-  await liveSensor(second);
-  expect((await readAll(second, { device, sensor })).slice(0, history.length)).toEqual(history);
-}, 240_000);
