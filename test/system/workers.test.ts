@@ -1,7 +1,8 @@
 /** `tidewell api` and `tidewell worker` as processes, with a Redis that comes late. */
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, onTestFinished, test, vi } from 'vitest';
 import { startEngineForTest, startForTest } from '../support/instance.ts';
 import { scrapeText } from '../support/metrics.ts';
+import { executeCql } from '../support/storage.ts';
 import { PASSWORD, prepareRedis } from './redis.ts';
 
 const ROWS = 100_000;
@@ -36,9 +37,17 @@ test('imports outlive a missing Redis, a worker with another folder, and a kille
   await stranger.program.waitFor(/cannot use Redis.*WRONGPASS/);
   for (const { program } of [api, near]) await program.waitFor(/jobs go through Redis/);
 
-  const large = await upload('large', ROWS);
-  const job = async () => (await call('jobs?kind=import&limit=1')).data[0];
-  await expect.poll(job, { interval: 5 }).toMatchObject({ state: 'running' });
+  // On a busy machine the API may lose patience and run it itself; the next one then goes to the worker.
+  const holder = async () => {
+    const query = "SELECT holder FROM tidewell.job_slots WHERE kind = 'import'";
+    return (await executeCql(`127.0.0.1:${engine.port}`, query))[0].holder;
+  };
+  const runsNear = async () => (await holder()).includes(`.${near.pid}.`);
+  let large;
+  do {
+    large = await upload('large', ROWS);
+    await vi.waitUntil(async () => (await large()).phase !== 'waiting' || runsNear(), 30_000);
+  } while (!(await runsNear()));
   await near.kill();
   await expect.poll(large).toMatchObject({ state: 'done', readings: ROWS });
   const csv = await (
