@@ -50,7 +50,10 @@ export function startJobs(parts: Parts): Jobs {
   const importer = new Importer(context, queue, logger);
   const editor = new Editor(store, pipeline.bulk, queue);
   const alerts = new Alerts({ ...parts, jobs: queue }, settings.smtp);
-  editor.onMove = ({ device, heir }) => alerts.renameDevice(device, heir);
+  editor.onMove = async ({ device, heir }) => {
+    await alerts.renameDevice(device, heir);
+    await store.dashboards.renameDevice(device, heir);
+  };
   const handlers: JobHandler[] = [
     // One line for each kind of job.
     importer,

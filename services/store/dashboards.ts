@@ -2,6 +2,7 @@
  * The table of saved dashboards. Every write is conditional, so that of two editors who started from
  * one revision only the first succeeds, whichever processes they talk to.
  */
+import { randomUUID } from 'node:crypto';
 import { WRITE_OPTIONS, type Row, type Session } from './session.ts';
 
 export const DASHBOARDS_COLUMNS = `scope int, id text, definition text, revision text,
@@ -75,6 +76,28 @@ export class DashboardTable {
   remove(id: string): Promise<boolean> {
     const query = `DELETE FROM ${this.#table} WHERE scope = ? AND id = ? IF EXISTS`;
     return this.#applied(query, [0, id]);
+  }
+
+  /** Has every panel that shows the device `from` show `to`. It may safely run twice. */
+  async renameDevice(from: string, to: string): Promise<void> {
+    const rename = (key: string, value: unknown) =>
+      key === 'device' && value === from ? to : value;
+    for await (const page of this.pages()) {
+      for (const listed of page) {
+        let seen: SavedDashboard | undefined = listed;
+        while (seen) {
+          const definition = JSON.stringify(JSON.parse(seen.definition, rename));
+          if (definition === seen.definition) break;
+          const next: SavedDashboard = {
+            ...seen,
+            definition,
+            revision: randomUUID(),
+            updatedMs: Date.now(),
+          };
+          seen = (await this.replace(next, seen.revision)) ? undefined : await this.find(seen.id);
+        }
+      }
+    }
   }
 
   async #applied(query: string, params: unknown[]): Promise<boolean> {

@@ -35,6 +35,25 @@ describe.each(API_TARGETS)('dashboards on $name', (target) => {
     expectProblem(await call('DELETE', `/${id}`), 404, 'unknown_dashboard', id);
   });
 
+  test('panels follow a device that is renamed, and others are left alone', async () => {
+    await api.post('old', '{"old":1}');
+    const named = (device: string) => ({
+      title: 'old',
+      panels: [{ ...panel, series: [{ device, sensor: 'old' }] }],
+    });
+    await call('PUT', '/renamed', named('old'));
+    const other = (await call('PUT', '/other', named('older'))).json();
+    await api.app.inject({
+      method: 'POST',
+      url: '/api/v1/devices/rename?device=old',
+      payload: { to: 'new' },
+    });
+    await expect
+      .poll(async () => (await call('GET', '/renamed')).json())
+      .toMatchObject(named('new'));
+    expect((await call('GET', '/other')).json()).toEqual(other);
+  });
+
   test('of editors who start from one revision, only one saves', async () => {
     const read = (await call('PUT', '/shared', ovens)).json();
     const saves = await Promise.all(

@@ -177,7 +177,8 @@ function drawThresholds(plot: uPlot, thresholds: readonly Threshold[]): void {
     ctx.moveTo(left, y);
     ctx.lineTo(left + width, y);
     ctx.stroke();
-    if (label) ctx.fillText(label, left + 6 * ratio, y + (y - top < 16 * ratio ? 9 : -8) * ratio);
+    const isUnder = y - top < 16 * ratio || (shade === 'below' && top + height - y > 16 * ratio);
+    if (label) ctx.fillText(label, left + 6 * ratio, y + (isUnder ? 9 : -8) * ratio);
   }
 }
 

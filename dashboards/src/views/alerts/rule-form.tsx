@@ -1,12 +1,14 @@
 /** The fields of a rule. Its device and sensor are free text, since they need not exist yet. */
-import { Plus, X } from 'lucide-preact';
+import { Plus, Search, X } from 'lucide-preact';
 import type { VNode } from 'preact';
+import { useState } from 'preact/hooks';
 import { get } from '../../api/client.ts';
 import type { List } from '../../api/types.ts';
 import { useQuery } from '../../api/use-query.ts';
 import { Button } from '../../kit/button.tsx';
 import { Checkbox, Segmented, SelectField, TextField } from '../../kit/form.tsx';
 import { Card } from '../../kit/page.tsx';
+import { SensorDialog } from '../../kit/sensor-picker.tsx';
 import { useSettled } from '../../kit/use-settled.ts';
 import { type ChannelDraft, newChannel, type RuleDraft } from './rule-draft.ts';
 import { CHANNEL_LABELS, SEVERITIES } from './types.ts';
@@ -75,8 +77,14 @@ function Watched(props: FormProps): VNode {
     );
   }
   const names = useQuery(suggest, [scope, q], { keep: true }).data ?? [];
+  const [isBrowsing, setBrowsing] = useState(false);
+  const browse = (
+    <Button compact icon={Search} onClick={() => setBrowsing(true)}>
+      Browse sensors
+    </Button>
+  );
   return (
-    <Card title="Watch">
+    <Card title="Watch" actions={browse}>
       <div class="stack">
         <Segmented
           label="What to watch"
@@ -101,6 +109,14 @@ function Watched(props: FormProps): VNode {
           />
         </div>
       </div>
+      {isBrowsing && (
+        <SensorDialog
+          max={1}
+          value={[]}
+          onChange={([name]) => onChange({ ...name })}
+          onClose={() => setBrowsing(false)}
+        />
+      )}
     </Card>
   );
 }
@@ -160,7 +176,7 @@ function When(props: FormProps): VNode {
               type="number"
               label="Hysteresis"
               placeholder="0"
-              hint="How far it must come back to resolve."
+              hint="The way back to resolve."
               {...field('hysteresis')}
             />
           )}
@@ -193,7 +209,7 @@ function ChannelFields({
         {type === 'webhook' && (
           <TextField
             label="Signing secret"
-            hint="Left empty, a saved one stays, or one is made and shown once."
+            hint="If empty, the saved one stays, or one is made."
             value={secret}
             onChange={(secret) => change({ secret })}
           />

@@ -1,12 +1,13 @@
 /** The editor of a rule, beside the chart that shows its threshold. */
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { ApiError, get, getAll, request } from '../../api/client.ts';
+import { get, getAll, request } from '../../api/client.ts';
 import type { Device, List, Sensor } from '../../api/types.ts';
 import { useAction, useQuery } from '../../api/use-query.ts';
 import { Button } from '../../kit/button.tsx';
 import { Code } from '../../kit/code.tsx';
 import { Dialog } from '../../kit/dialog.tsx';
+import { fieldError } from '../../kit/field-error.ts';
 import { Page } from '../../kit/page.tsx';
 import { Loaded, Notice, sentence } from '../../kit/states.tsx';
 import { toast } from '../../kit/toast.tsx';
@@ -18,6 +19,8 @@ import { RulePreview } from './rule-preview.tsx';
 import type { Rule } from './types.ts';
 
 const PREVIEWED_DEVICES_MAX = 8;
+const DURATION_FORM = 'Write a whole number and a unit, such as 30s, 5m or 1h.';
+const FORMS: Record<string, string> = { for: DURATION_FORM, 'condition.per': DURATION_FORM };
 
 /** The sensors of the rule's device, or of the first few with its tag. */
 async function loadSensors(
@@ -77,14 +80,11 @@ function Editor({ id, start }: { id: string | null; start: RuleDraft }): VNode {
     toast(`Saved ${saved.name}.`);
     navigate('alerts/rules');
   });
-  function errorOf(field: string): string | undefined {
-    const { error } = save;
-    const isHere = error instanceof ApiError && `${error.parameter}.`.startsWith(`${field}.`);
-    return isHere ? sentence(new Error(error.message.replace(/^"[^"]*" /, 'this '))) : undefined;
-  }
+  const errorOf = (field: string) => fieldError(save.error, field, FORMS[field]);
   const submit = (event: Event): void => {
     event.preventDefault();
-    save.run();
+    // A dialog inside the form has a form of its own.
+    if (event.target === event.currentTarget) save.run();
   };
   const names = [...new Set(sensors.data?.map(({ sensor }) => sensor))];
   return (
@@ -97,7 +97,12 @@ function Editor({ id, start }: { id: string | null; start: RuleDraft }): VNode {
             errorOf={errorOf}
             sensors={names}
           />
-          {save.error && <Notice tone="danger">{sentence(save.error)}</Notice>}
+          {save.error && (
+            <Notice tone="danger">
+              The rule is not saved.{' '}
+              {sentence(save.error).replace(/must match pattern.*/, 'is not valid.')}
+            </Notice>
+          )}
           <div class="row form-actions">
             <Button href={href('alerts/rules')}>Cancel</Button>
             <Button submit variant="primary" busy={save.busy}>

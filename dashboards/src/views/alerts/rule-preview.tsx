@@ -57,6 +57,11 @@ function thresholdsOf({ condition, for: duration }: RuleInput): Threshold[] {
   ];
 }
 
+/** The line of the hysteresis lies too close to its threshold to have a label. */
+function drawn(rule: RuleInput): Threshold[] {
+  return thresholdsOf(rule).map((line) => (line.shade ? line : { ...line, label: undefined }));
+}
+
 /** As the server judges it: the change since `spanMs` ago, scaled down if the base is older. */
 function rateAt(samples: Sample[], at: number, spanMs: number): number {
   const { ms, mean } = samples[at]!;
@@ -130,7 +135,7 @@ function DerivedChart({ rule, sensors, range }: ChartProps): VNode {
         <div class="chart-plot" style={{ height: `${HEIGHT_PX}px` }}>
           <Lines
             lines={lines}
-            thresholds={thresholdsOf(rule)}
+            thresholds={drawn(rule)}
             span={{ fromMs: Math.max(fromMs, cutAtMs), toMs }}
             zone={zone}
             onZoom={undefined}
@@ -160,8 +165,10 @@ function Chart({ rule, sensors, range }: ChartProps): VNode {
       </Empty>
     );
   }
-  const thresholds = thresholdsOf(rule);
-  const labels = thresholds.filter(({ value }) => Number.isFinite(value)).map(({ label }) => label);
+  const thresholds = drawn(rule);
+  const labels = thresholdsOf(rule)
+    .filter(({ value }) => Number.isFinite(value))
+    .map(({ label }) => label);
   return (
     <div class="stack">
       {type === 'rate' || type === 'silence' ? (

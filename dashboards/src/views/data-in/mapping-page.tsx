@@ -2,10 +2,11 @@
 import { RotateCw } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useRef, useState } from 'preact/hooks';
-import { ApiError, get, request } from '../../api/client.ts';
+import { get, request } from '../../api/client.ts';
 import type { List } from '../../api/types.ts';
 import { type QueryState, useAction, useQuery } from '../../api/use-query.ts';
 import { Button } from '../../kit/button.tsx';
+import { fieldError } from '../../kit/field-error.ts';
 import { TextField } from '../../kit/form.tsx';
 import { plural } from '../../kit/format.ts';
 import { Card, Page } from '../../kit/page.tsx';
@@ -150,12 +151,8 @@ function Editor({ saved, sample: first }: Start): VNode {
     else toast(`Saved ${id}.`);
     navigate(thenReplay ? 'data-in/dead-letters' : 'data-in/mappings');
   });
-  function errorOf(field: string): string | undefined {
-    const { error } = preview;
-    return error instanceof ApiError && error.parameter === `mapping.${field}`
-      ? sentence(new Error(error.message.replace(/^"[^"]*" /, 'this ')))
-      : undefined;
-  }
+  const errorOf = (field: string) =>
+    fieldError(preview.error, `mapping.${field}`, 'Use up to 64 letters, digits and _ . -');
   const paths = suggestPaths(sample.payload, draft.separator);
   return (
     <div class="beside">
