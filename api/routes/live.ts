@@ -17,6 +17,12 @@ const names = (description: string) =>
 const flag = (description: string, byDefault: boolean) =>
   Type.Optional(Type.Boolean({ description, default: byDefault }));
 
+/** OpenAPI tools take a stream's schema for that of one event. */
+const EventSchema = Type.Object({
+  event: Type.Optional(Type.String()),
+  data: Type.Optional(Type.String({ contentMediaType: 'application/json' })),
+});
+
 const schema = {
   operationId: 'getLive',
   tags: ['Readings'],
@@ -39,7 +45,7 @@ const schema = {
       description:
         'An unnamed event for each reading, with an item of `/latest` as its data. An event named ' +
         '`gap` says that something was left out, which `/latest` or `/alerts` has.',
-      content: { 'text/event-stream': { schema: Type.String() } },
+      content: { 'text/event-stream': { schema: EventSchema } },
     },
     ...problems(400, 404, 503),
   } as object,

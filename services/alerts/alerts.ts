@@ -40,7 +40,7 @@ export class Alerts {
     this.#tables = store.alerts;
     this.#notices = feed.notices;
     this.brokers = new Brokers(feed);
-    this.notifier = new Notifier({ rules: store.alerts.rules, jobs, brokers: this.brokers, smtp });
+    this.notifier = new Notifier({ tables: store.alerts, jobs, brokers: this.brokers, smtp });
     this.#keeper = new AlertKeeper(parts);
   }
 

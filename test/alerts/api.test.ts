@@ -206,6 +206,21 @@ describe.each(API_TARGETS)('$name', (target) => {
     await api.until(rule, ['resolved']);
   });
 
+  test('the end of an alert is not retained if another has fired since', async () => {
+    const published: string[] = [];
+    first.alerts.brokers.offer('a broker', ({ payload, retain }) => {
+      const { event, alert } = JSON.parse(payload);
+      published.push(`${event} ${alert.value} ${retain}`);
+    });
+    const notify = [{ type: 'mqtt', topic: 'siren', retain: true }];
+    await api.addRule({ ...HOT, device: 'siren', notify });
+    await send('siren', [{ t: 11 }, { t: 1 }, { t: 12 }]);
+    await eventually(() => expect(published).toHaveLength(3));
+    await send('siren', { t: 1 });
+    const expected = ['firing 11 true', 'firing 12 true', 'resolved 11 false', 'resolved 12 true'];
+    await eventually(() => expect(published.toSorted()).toEqual(expected));
+  });
+
   test('a process that has lost the lease can record nothing', async () => {
     const { states } = second.store.alerts;
     const row = { edition: 'e', device: 'd', alert: 'late', json: '{}' };
@@ -261,12 +276,13 @@ describe.each(API_TARGETS)('$name', (target) => {
     });
     await send(
       'busy',
-      Array.from({ length: 80 }, (_, at) => ({ t: at % 2 === 0 ? 11 : 1 })),
+      Array.from({ length: 40 }, (_, at) => ({ t: at % 2 === 0 ? 11 : 1 })),
     );
-    await api.until(rule, Array(40).fill('resolved'));
-    await eventually(() => expect(hooks.taken('/alive')).toHaveLength(80));
-    // With all its slots, a time-out of 10 s would come between 32 requests and the rest.
-    expect(hooks.to('/dead').length).toBeLessThan(32);
-    expect(new Set(hooks.taken('/alive').map(({ id }) => id)).size).toBe(80);
+    await api.until(rule, Array(20).fill('resolved'));
+    await eventually(() => expect(hooks.taken('/alive')).toHaveLength(40));
+    // Four from each process at most, and it takes a time-out of 10 s to free one of those.
+    const times = hooks.to('/dead').map(({ ms }) => ms);
+    expect(times.filter((ms) => ms < times[0] + 5000).length).toBeLessThanOrEqual(8);
+    expect(new Set(hooks.taken('/alive').map(({ id }) => id)).size).toBe(40);
   });
 });

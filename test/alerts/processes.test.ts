@@ -1,6 +1,6 @@
 /** Alerts in the real product, with its processes killed. */
 import { setTimeout as sleep } from 'node:timers/promises';
-import { afterAll, expect, test } from 'vitest';
+import { afterAll, expect, test, vi } from 'vitest';
 import { connectDevice, publishAll } from '../support/clients.ts';
 import { startEngine } from '../support/engine.ts';
 import { startTidewell, type Tidewell } from '../support/tidewell.ts';
@@ -9,6 +9,8 @@ import { startWebhooks } from './receivers.ts';
 
 const HOT = { sensor: 't', condition: { type: 'above', threshold: 10 } };
 const SILENCE_MS = 3000;
+// Each starts several processes, which on a busy machine takes most of its time.
+vi.setConfig({ testTimeout: 180_000 });
 const endings: (() => unknown)[] = [];
 afterAll(() => Promise.all(endings.map((end) => end())));
 

@@ -11,7 +11,13 @@ export async function startWebhooks(answer: (path: string) => number | undefined
   const server = createServer(async (request, response) => {
     const body = await text(request);
     const status = answer(request.url!);
-    requests.push({ path: request.url, headers: request.headers, body, status });
+    requests.push({
+      path: request.url,
+      headers: request.headers,
+      body,
+      status,
+      ms: performance.now(),
+    });
     if (status) response.writeHead(status, { location: '/moved' }).end();
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
@@ -27,10 +33,11 @@ export async function startWebhooks(answer: (path: string) => number | undefined
 }
 
 /** It offers STARTTLS with a certificate of its own, and takes only the password `p@ss/word`. */
-export async function startMailServer() {
+export async function startMailServer(secure = false) {
   const mails: { to: string[]; source: string; isSecure: boolean }[] = [];
   const refusal = (responseCode: number) => Object.assign(new Error('not here'), { responseCode });
   const server = new SMTPServer({
+    secure,
     logger: false,
     disableReverseLookup: true,
     closeTimeout: 100,
@@ -38,9 +45,9 @@ export async function startMailServer() {
       password === 'p@ss/word' ? done(null, { user: username }) : done(refusal(535)),
     onRcptTo: ({ address }, _session, done) =>
       done(address.startsWith('nobody@') ? refusal(550) : undefined),
-    async onData(stream, { envelope, secure }, done) {
+    async onData(stream, { envelope, secure: isSecure }, done) {
       const to = envelope.rcptTo.map(({ address }) => address);
-      mails.push({ to, source: await text(stream), isSecure: secure });
+      mails.push({ to, source: await text(stream), isSecure });
       done();
     },
   }).on('error', () => {});

@@ -42,14 +42,14 @@ describe.each(API_TARGETS)('$name', (target) => {
     test('devices, tags and sensors narrow the stream, and a tag follows edits', async () => {
       const [a, b, c] = ['a', 'b', 'c'].map(name);
       for (const device of [a, b, c]) await send(device, { t: 0, u: 0 });
-      await writer.store.setTags(b, [where]);
+      await writer.editor.changeDevice(b, { tags: [where] });
       const stream = await openStream(urls[where], `device=${a}&tag=${where}&sensor=t`);
       await send(c, { t: 1 });
       await send(a, { u: 2, t: 3 });
       await send(b, { u: 4, t: 5 });
       expect(await stream.until(5)).toEqual([3, 5]);
-      await writer.store.setTags(b, []);
-      await writer.store.setTags(c, [where]);
+      await writer.editor.changeDevice(b, { tags: [] });
+      await writer.editor.changeDevice(c, { tags: [where] });
       await expect
         .poll(async () => (await send(c, { t: 6 }), stream.values()))
         .toEqual(expect.arrayContaining([6]));

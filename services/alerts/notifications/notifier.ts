@@ -3,7 +3,7 @@ import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { isFinished, type Attempt, type Job } from '../../jobs/job.ts';
 import type { JobHandler, JobQueue } from '../../jobs/job.ts';
-import type { RuleTable } from '../../store/alerts/rules.ts';
+import type { AlertTables } from '../../store/alerts/tables.ts';
 import { destinationsOf, type Channel, type Destination } from '../rule.ts';
 import type { MqttChannel, Rule } from '../rule.ts';
 import type { Brokers } from './brokers.ts';
@@ -41,7 +41,7 @@ export interface TestResult {
 }
 
 export interface NotifierParts {
-  readonly rules: RuleTable;
+  readonly tables: AlertTables;
   readonly jobs: JobQueue;
   readonly brokers: Brokers;
   readonly smtp: SmtpSettings | undefined;
@@ -53,6 +53,12 @@ type Sending = Pick<Attempt<Progress>, 'signal' | 'report'>;
 const retryDelayMs = (attempt: number): number =>
   Math.min(RETRY_DELAY_MS_MAX, RETRY_DELAY_MS_MIN * 2 ** (attempt - 1)) *
   (0.75 + Math.random() / 2);
+
+function unretained(destination: Destination): Destination {
+  const { channel } = destination;
+  if (channel.type !== 'mqtt') return destination;
+  return { ...destination, channel: { ...channel, retain: false } };
+}
 
 export class Notifier {
   readonly handlers: readonly JobHandler<Delivery, Progress>[];
@@ -79,11 +85,10 @@ export class Notifier {
   test(rule: Rule): Promise<TestResult[]> {
     const results = destinationsOf(rule).map(async (destination) => {
       const { channel, target } = destination;
-      // A test must not stay on the topic as the state of the alert.
-      const once = channel.type === 'mqtt' ? { ...channel, retain: false } : channel;
       try {
         const sending = { signal: this.#closing.signal, report: () => {} };
-        await this.#send({ ...destination, channel: once }, testNotification(rule), sending);
+        // A test must not stay on the topic as the state of the alert.
+        await this.#send(unretained(destination), testNotification(rule), sending);
         return { type: channel.type, target, delivered: true };
       } catch (error) {
         return { type: channel.type, target, delivered: false, error: (error as Error).message };
@@ -99,14 +104,21 @@ export class Notifier {
 
   async #run(job: Job<Delivery, Progress>, attempt: Sending): Promise<Progress> {
     const { key, alert } = job.input;
-    const rule = (await this.#parts.rules.book()).rules.get(alert.rule);
+    const { rules, states } = this.#parts.tables;
+    const rule = (await rules.book()).rules.get(alert.rule);
     const isIt = (each: Destination): boolean => each.key === key && each.channel.type === job.kind;
     const destination = rule && destinationsOf(rule).find(isIt);
     if (!destination) return { skipped: 'the rule no longer has this receiver' };
     if (alert.state === 'resolved' && job.attempts <= ORDERED_ATTEMPTS_MAX) {
       await this.#awaitFiring(job);
     }
-    await this.#send(destination, notificationOf(job.input), attempt, job.progress);
+    // The end of an earlier alert must not stay on the topic in place of one that is firing.
+    const isOvertaken =
+      job.kind === 'mqtt' &&
+      alert.state === 'resolved' &&
+      (await states.isFiring(rule.edition, alert.device));
+    const to = isOvertaken ? unretained(destination) : destination;
+    await this.#send(to, notificationOf(job.input), attempt, job.progress);
     return {};
   }
 

@@ -56,6 +56,12 @@ export class StateTable {
     };
   }
 
+  async isFiring(edition: string, device: string): Promise<boolean> {
+    const query = `SELECT alert FROM ${this.#table} WHERE scope = 0 AND edition = ? AND device = ?`;
+    const [row] = await this.#session.rows(query, [edition, device]);
+    return Boolean(row?.alert);
+  }
+
   async firingIds(): Promise<string[]> {
     const rows = await this.#session.rows(`SELECT alert FROM ${this.#table} WHERE scope = 0`, []);
     return rows.flatMap(({ alert }) => (alert ? [alert as string] : []));
