@@ -83,7 +83,7 @@ export const DASHBOARD = {
   panels: [
     ...LINES.map((line) => ({
       ...{ type: 'value', title: `Bars wrapped on line ${line}`, ...at(3 * (line - 1), 0, 3, 2) },
-      series: one(machine(line, 'packing'), 'counter'),
+      ...{ series: one(machine(line, 'packing'), 'counter'), decimals: 0 },
     })),
     {
       ...{ type: 'value', title: 'Cold store', ...at(9, 0, 3, 2), decimals: 1 },
@@ -106,13 +106,13 @@ export const DASHBOARD = {
       series: [{ device: COLD_STORE, sensor: 'temperature', label: 'Temperature' }],
     },
     {
-      ...{ type: 'table', title: 'Line 1 now', ...at(0, 10, 4, 4) },
+      ...{ type: 'table', title: 'Line 1 now', ...at(0, 10, 4, 3) },
       series: Object.entries(MACHINE_NAMES).map(([kind, label]) => ({
         ...{ device: machine(1, kind), sensor: 'state', label },
       })),
     },
     {
-      ...{ type: 'chart', title: 'Sugar silo', ...at(4, 10, 8, 4), range: '7d' },
+      ...{ type: 'chart', title: 'Sugar silo', ...at(4, 10, 8, 3), range: '7d' },
       series: [{ device: SILO, sensor: 'level', label: 'Fill level' }],
     },
   ],

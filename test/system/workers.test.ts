@@ -1,4 +1,6 @@
 /** `tidewell api` and `tidewell worker` as processes, with a Redis that comes late. */
+import { once } from 'node:events';
+import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
 import { startEngineForTest, startForTest } from '../support/instance.ts';
 import { scrapeText } from '../support/metrics.ts';
@@ -9,7 +11,23 @@ const ROWS = 100_000;
 const rows = (count: number) =>
   `ts,a\n${Array.from({ length: count }, (_, at) => `${1.7e9 + at},${at}\n`).join('')}`;
 
-test('imports outlive a missing Redis, a worker with another folder, and a killed worker', async () => {
+/** Has an alert fire, and resolves with the request that reaches its webhook. */
+async function notify(call) {
+  const hook = createServer((_request, response) => response.end()).listen(0, '127.0.0.1');
+  onTestFinished(() => void hook.close());
+  await once(hook, 'listening');
+  const delivered = once(hook, 'request');
+  const rule = {
+    ...{ name: 'Hot', device: 'oven', sensor: 't', condition: { type: 'above', threshold: 1 } },
+    notify: [{ type: 'webhook', url: `http://127.0.0.1:${hook.address().port}/hot` }],
+  };
+  const headers = { 'content-type': 'application/json' };
+  await call('alert-rules', { method: 'POST', headers, body: JSON.stringify(rule) });
+  await call('ingest/oven/t', { method: 'POST', body: '2' });
+  return (await delivered)[0];
+}
+
+test('jobs outlive a missing Redis, a worker with another folder, and a killed worker', async () => {
   const [engine, redis] = await Promise.all([startEngineForTest(), prepareRedis()]);
   onTestFinished(async () => void (await redis.kill()));
   const env = {
@@ -36,6 +54,12 @@ test('imports outlive a missing Redis, a worker with another folder, and a kille
   await expect.poll(small).toMatchObject({ state: 'done', readings: 10 });
   await stranger.program.waitFor(/cannot use Redis.*WRONGPASS/);
   for (const { program } of [api, near]) await program.waitFor(/jobs go through Redis/);
+
+  expect((await notify(call)).url).toBe('/hot');
+  const ofWorkers = () => Promise.all([near, stranger].map(({ httpUrl }) => scrapeText(httpUrl)));
+  await expect
+    .poll(async () => (await ofWorkers()).join())
+    .toContain('"webhook",outcome="done"} 1');
 
   // On a busy machine the API may lose patience and run it itself; the next one then goes to the worker.
   const holder = async () => {
