@@ -7,6 +7,7 @@ import { type QueryState, useQuery } from './use-query.ts';
 
 /** Backfill and deletes are not live, and show at the next refresh. */
 const REFRESH_MS = 15_000;
+const REDRAW_MS_MIN = 500;
 
 /** ISO times differ in length where one has digits below the millisecond. */
 export function isNewer(one: { ts: string }, other: { ts: string } | undefined): boolean {
@@ -18,11 +19,26 @@ export function unlessMissing(error: unknown): undefined {
   throw error;
 }
 
+/** A fast sensor must not redraw its whole view for each reading. */
+function useRedrawSoon(): () => void {
+  const [, redraw] = useState({});
+  const pace = useRef({ lastMs: -Infinity, isDue: false }).current;
+  return () => {
+    if (pace.isDue) return;
+    pace.isDue = true;
+    const run = (): void => {
+      Object.assign(pace, { lastMs: performance.now(), isDue: false });
+      redraw({});
+    };
+    setTimeout(run, Math.max(0, pace.lastMs + REDRAW_MS_MIN - performance.now()));
+  };
+}
+
 /** By `sensorKey`. A device that does not exist has no entries. */
 export function useLatest(names: readonly string[]): QueryState<Map<string, Latest>> {
   const devices = [...new Set(names)].sort();
   const streamed = useRef(new Map<string, Latest>());
-  const [, redraw] = useState({});
+  const redrawSoon = useRedrawSoon();
   const query = useQuery(
     async (signal) => {
       // What streams in from here on may be newer than the answer.
@@ -46,7 +62,7 @@ export function useLatest(names: readonly string[]): QueryState<Map<string, Late
     onReadings(readings) {
       merge(streamed.current, readings);
       if (query.data) merge(query.data.latest, readings);
-      redraw({});
+      redrawSoon();
     },
   });
   return { ...query, data: query.data?.latest };

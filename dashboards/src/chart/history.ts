@@ -30,8 +30,9 @@ interface Buckets extends List<{
   avg: Value | null;
   last: Value;
 }> {
-  every: string;
-  everyMs: number;
+  /** Absent if the range is one bucket. */
+  every?: string;
+  everyMs?: number;
 }
 
 export interface HistoryRequest extends Span {
@@ -97,7 +98,7 @@ export async function loadHistory(
       readings({ to: range.from, order: 'desc', limit: 1 }),
       // With room for bad readings, which the buckets do not count.
       readings({ ...range, limit: 2 * limit }),
-      readings({ from: range.to, limit: 1 }),
+      toMs >= nowMs && count > 0 ? [] : readings({ from: range.to, limit: 1 }),
     ]);
     // Fewer than were counted: the readings have expired, and only their summaries are left.
     if (within.length >= count && within.length < 2 * limit) {
@@ -111,7 +112,7 @@ export async function loadHistory(
     }
   }
 
-  const { every, everyMs } = buckets;
+  const { every, everyMs = toMs - fromMs } = buckets;
   const samples = filled.map(({ ts, count, avg, min, max }) => ({
     ms: Date.parse(ts),
     widthMs: everyMs,

@@ -60,7 +60,7 @@ function valueAxis(scale: string, side: number): uPlot.Axis {
     scale,
     side,
     gap: 6,
-    space: 34,
+    space: 28,
     grid: { ...style.grid, show: side === 3 },
     values: (_, splits) => axisLabels(splits),
     size: (_, labels) =>

@@ -49,7 +49,8 @@ export function useHistories(
     async (signal) => {
       if (points === 0) return undefined;
       const streamed: Latest[] = (meanwhile.current = []);
-      const request = { ...resolveRange(range, now()), points, zone, nowMs: now() };
+      const nowMs = now();
+      const request = { ...resolveRange(range, nowMs), points, zone, nowMs };
       const loaded = await Promise.all(
         sensors.map((name) => loadHistory(name, request, signal).catch(unlessMissing)),
       ).finally(() => {

@@ -5,6 +5,7 @@ import { useId, useLayoutEffect, useRef } from 'preact/hooks';
 import { useAction } from '../api/use-query.ts';
 import { Button } from './button.tsx';
 import { Notice, sentence } from './states.tsx';
+import { toast } from './toast.tsx';
 
 interface DialogProps {
   title: string;
@@ -24,8 +25,15 @@ export function Dialog(props: DialogProps): VNode {
   const element = useRef<HTMLDialogElement>(null);
   const titleId = useId();
   const submit = useAction(async () => {
-    await onSubmit?.();
-    onClose();
+    const dialog = element.current!;
+    try {
+      await onSubmit?.();
+    } catch (error) {
+      // The user has closed it meanwhile, and must still hear of the failure.
+      if (!dialog.open) toast(sentence(error as Error), 'danger');
+      throw error;
+    }
+    if (dialog.isConnected) onClose();
   });
   useLayoutEffect(() => {
     const dialog = element.current!;

@@ -1,7 +1,13 @@
 /** A sensor's value with its unit. The tooltip has every digit. */
 import type { VNode } from 'preact';
-import type { Reading } from '../api/types.ts';
+import type { Reading, Value } from '../api/types.ts';
 import { formatBrief, formatValue } from './format.ts';
+
+/** Text may be cut short, and a number never: a long one gets smaller type, and wraps. */
+function classOf(value: Value): string {
+  if (typeof value === 'string') return 'truncate';
+  return formatBrief(value).length > 12 ? 'numeric long' : 'numeric';
+}
 
 export function ReadingValue({
   reading,
@@ -12,10 +18,7 @@ export function ReadingValue({
 }): VNode {
   if (!reading) return <span class="reading muted">–</span>;
   return (
-    <span
-      class={typeof reading.value === 'string' ? 'reading truncate' : 'reading numeric truncate'}
-      title={formatValue(reading.value)}
-    >
+    <span class={`reading ${classOf(reading.value)}`} title={formatValue(reading.value)}>
       {formatBrief(reading.value)}
       {unit && <span class="unit">{unit}</span>}
       {reading.quality && <span class="unit bad">bad</span>}

@@ -51,7 +51,7 @@ export function DeviceList({ value, onChange, except }: DeviceListProps): VNode 
                   >
                     <span class="truncate" title={device}>
                       {displayName || device}{' '}
-                      {displayName && <span class="muted small">{device}</span>}
+                      {displayName && <span class="muted small pick-name">{device}</span>}
                     </span>
                   </button>
                 ))}

@@ -21,6 +21,7 @@ import { useObservable } from '../kit/observable.ts';
 import { Page } from '../kit/page.tsx';
 import { Empty, ErrorState, Loading, Spinner } from '../kit/states.tsx';
 import { Toasts } from '../kit/toast.tsx';
+import { FiringCount } from './firing-count.tsx';
 import logo from './logo.svg';
 import { href, useRoute } from './route.ts';
 import './shell.css';
@@ -53,7 +54,8 @@ async function loadView(view: string): Promise<{ Component: ComponentType }> {
   const load = VIEWS[`../views/${view}/view.tsx`];
   try {
     return { Component: load ? await load() : NotFound };
-  } catch {
+  } catch (error) {
+    console.error(error);
     // The server was away, or has been upgraded. A browser never asks again for a module that
     // failed, so only a new page helps, and only once the server answers.
     const reply = await fetch('healthz').catch(() => undefined);
@@ -88,6 +90,7 @@ function Sidebar({ view }: { view: string }): VNode {
           <a key={view} href={href(view)} aria-current={view === section ? 'page' : undefined}>
             <Icon size={18} />
             {label}
+            {view === 'alerts' && <FiringCount />}
           </a>
         ))}
       </nav>

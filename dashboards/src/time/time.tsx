@@ -10,7 +10,7 @@ const msOf = (time: string | number): number =>
 export function Time({ time }: { time: string | number }): VNode {
   const zone = useZone();
   return (
-    <time class="numeric" dateTime={new Date(time).toISOString()} title={zone}>
+    <time dateTime={new Date(time).toISOString()} title={zone}>
       {formatTime(time, zone)}
     </time>
   );

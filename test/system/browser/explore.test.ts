@@ -71,6 +71,19 @@ it('picks sensors, a range and a zone, and the address brings them back', async 
   await textOf(plot).toMatch(/2026-01-01 15:00:00\s+temp\s+95\.5\s*°C/);
   await plotOf(other, 'amps');
   await expectNoSidewaysScroll(other);
+
+  const { x, y, width } = (await plot.boundingBox())!;
+  const session = await other.context().newCDPSession(other);
+  for (const [type, share] of [
+    ['touchStart', 0.2],
+    ['touchMove', 0.5],
+    ['touchMove', 0.8],
+    ['touchEnd'],
+  ] as const) {
+    const touchPoints = share ? [{ x: x + width * share, y: y + 40 }] : [];
+    await session.send('Input.dispatchTouchEvent', { type, touchPoints });
+  }
+  await expect.poll(() => hoursShown(other) * 60).toBeCloseTo(6, 0);
 });
 
 it('keeps a spike and a short fault in sight, shows the gap, and zooms down to readings', async () => {

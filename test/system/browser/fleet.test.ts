@@ -98,6 +98,22 @@ describe('the fleet', () => {
     await page.unrouteAll({ behavior: 'ignoreErrors' });
   });
 
+  it('counts the firing alerts in the navigation, and remembers the theme', async () => {
+    const page = await app.open();
+    await page.getByRole('button', { name: 'Use the dark theme' }).click();
+    await page.reload();
+    await page.getByRole('button', { name: 'Use the light theme' }).waitFor();
+    const condition = { type: 'above', threshold: 1000 };
+    await app.api('POST', 'alert-rules', {
+      name: 'Hot',
+      device: 'plant/kiln',
+      sensor: 'temp',
+      condition,
+    });
+    await app.publish('plant/kiln', { temp: 1100 });
+    await page.getByRole('link', { name: 'Alerts 1 firing' }).waitFor();
+  });
+
   it('shows loading, then the cause of a failure, and recovers unasked', async () => {
     const page = await app.open('#/explore', { expected: [/503/] });
     let release;
@@ -116,8 +132,15 @@ describe('the fleet', () => {
     await names(page).toHaveLength(4);
   });
 
-  it('loads under 300 KB gzipped, even by way of a chart, and asks no other host', async () => {
+  it('loads under 300 KB gzipped, even by way of a chart, with nothing inline or from elsewhere', async () => {
     const page = await app.open('#/fleet');
+    // Under this policy, anything inline or from elsewhere is a console error.
+    await page.route(`${app.tidewell.httpUrl}/`, async (route) => {
+      const response = await route.fetch();
+      const headers = { ...response.headers(), 'content-security-policy': "default-src 'self'" };
+      await route.fulfill({ response, headers });
+    });
+    await page.reload();
     await page.getByRole('link', { name: 'plant/oven' }).click();
     await page.getByRole('application', { name: 'temp' }).waitFor();
     const urls = await page.evaluate<string[]>(

@@ -3,6 +3,7 @@ import { BellPlus, ChartLine, Pencil, Trash2 } from 'lucide-preact';
 import type { RefObject, VNode } from 'preact';
 import { useEffect, useRef, useState } from 'preact/hooks';
 import { request } from '../../api/client.ts';
+import { now } from '../../api/connection.ts';
 import type { Reading, Sensor } from '../../api/types.ts';
 import { SensorChart } from '../../chart/sensor-chart.tsx';
 import { Dialog } from '../../kit/dialog.tsx';
@@ -13,9 +14,14 @@ import { toast } from '../../kit/toast.tsx';
 import { sensorParams } from '../../shell/links.ts';
 import { navigate } from '../../shell/route.ts';
 import type { TimeRange } from '../../time/range.ts';
+import { Ago } from '../../time/time.tsx';
 import { edit } from './edit.ts';
 
-const CHART_PX = 180;
+const CHART_PX = 204;
+/** A chart that is scrolled far away stays this long, in case the user comes back. */
+const KEPT_MS = 20_000;
+/** A value that is older says how old it is. */
+const FRESH_MS = 120_000;
 const UNITS = ['°C', '°F', '%', 'bar', 'hPa', 'V', 'A', 'W', 'kWh', 'rpm', 'm³/h', 'mm/s', 'ppm'];
 
 interface DialogProps {
@@ -83,12 +89,18 @@ function DeleteDialog({ sensor: { device, sensor }, onClose, onChanged }: Dialog
 function useIsNear(element: RefObject<HTMLElement | null>): boolean {
   const [isNear, setIsNear] = useState(false);
   useEffect(() => {
-    const observer = new IntersectionObserver(
-      (entries) => setIsNear(entries.at(-1)!.isIntersecting),
-      { rootMargin: '100% 0px' },
-    );
+    let timer: ReturnType<typeof setTimeout> | undefined;
+    const onChange = (entries: IntersectionObserverEntry[]): void => {
+      clearTimeout(timer);
+      if (entries.at(-1)!.isIntersecting) setIsNear(true);
+      else timer = setTimeout(() => setIsNear(false), KEPT_MS);
+    };
+    const observer = new IntersectionObserver(onChange, { rootMargin: '100% 0px' });
     observer.observe(element.current!);
-    return () => observer.disconnect();
+    return () => {
+      clearTimeout(timer);
+      observer.disconnect();
+    };
   }, []);
   return isNear;
 }
@@ -128,7 +140,14 @@ export function SensorCard({ sensor, reading, range, onZoom, onChanged }: Sensor
           {title}
         </h2>
         <Menu compact label={`Actions for ${title}`} items={items} />
-        <ReadingValue reading={reading} unit={sensor.unit} />
+        <div class="sensor-value">
+          <ReadingValue reading={reading} unit={sensor.unit} />
+          {reading && now() - Date.parse(reading.ts) > FRESH_MS && (
+            <span class="muted small">
+              <Ago time={reading.ts} />
+            </span>
+          )}
+        </div>
       </div>
       <div class="sensor-body" style={{ minHeight: `${CHART_PX}px` }}>
         {isNear && (

@@ -32,7 +32,8 @@ export function DeleteDialog({ sensors, range, zone, onClose, onDeleted }: Props
     chosen.reduce((sum, { count }) => sum + count, 0),
     'reading',
   );
-  const time = (ms: number): string => formatTime(ms, zone, ms % 1000 ? 'millisecond' : 'second');
+  const precision = span.toMs - span.fromMs < 10_000 ? 'millisecond' : 'second';
+  const time = (ms: number): string => formatTime(ms, zone, precision);
   const remove = async (): Promise<void> => {
     try {
       for (const { device, sensor } of chosen) {
@@ -55,8 +56,8 @@ export function DeleteDialog({ sensors, range, zone, onClose, onDeleted }: Props
       submitDisabled={chosen.length === 0}
     >
       <p>
-        From <b class="numeric">{time(span.fromMs)}</b> to <b class="numeric">{time(span.toMs)}</b>{' '}
-        in {zone}, which is {formatDuration(span.toMs - span.fromMs)}.
+        From <b>{time(span.fromMs)}</b> to <b>{time(span.toMs)}</b> in {zone}, which is{' '}
+        {formatDuration(span.toMs - span.fromMs)}.
       </p>
       <Loaded query={query} compact>
         {(rows) => (
