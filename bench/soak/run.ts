@@ -73,6 +73,8 @@ export async function runSoak(minutes: number, dir: string): Promise<Soak> {
   const retentionSeconds = seconds / RETENTIONS_PER_RUN;
   const tidewell = await startTidewell(dir, {
     TIDEWELL_RETENTION: `${retentionSeconds}s`,
+    // Rollups would hold readings back for 15 minutes, and grow for ever.
+    TIDEWELL_ROLLUP_RETENTION: `${retentionSeconds}s`,
     TIDEWELL_MEMORY: '8MB',
   });
   const [enginePid] = childrenOf(tidewell.pids[0]!);

@@ -117,7 +117,7 @@ export class Aggregation {
     return last ? this.#buckets.startOf(last.ms) : fromMs;
   }
 
-  async #carriedInto(read: TimeRange): Promise<[Carry, Neighbour['value'] | undefined]> {
+  async #carriedInto(read: TimeRange): Promise<[Carry, Neighbour['value']]> {
     const { functions, fill } = this.#query;
     const fills = (kind: AggregateFunction['measures']): boolean =>
       fill === 'previous' && functions.some(({ measures }) => measures === kind);
@@ -126,7 +126,7 @@ export class Aggregation {
       this.#needs('held') || fills('level') ? this.#history.lastNumber(earlier) : undefined,
       fills('reading') ? this.#history.nearest(earlier, 'desc') : undefined,
     ]);
-    const held = number && numberOf(number.value);
+    const held = number && numberOf(number.value!);
     const { from } = narrowed(this.#scope.range, this.#knownFromMs, Infinity);
     const isInRange = number && (number.ms - from.ms || number.nanos - from.nanos) >= 0;
     return [{ held, counter: isInRange ? held : undefined }, reading?.value];

@@ -11,7 +11,8 @@ import { compareInstants, narrowed, type Order, type TimeRange } from './time-ra
 const FIRST_LOOK_ROWS = 2;
 
 export interface Neighbour extends Instant {
-  readonly value: Value;
+  /** Undefined for long text that has expired. */
+  readonly value: Value | undefined;
 }
 
 export interface HistorySources {
@@ -26,6 +27,9 @@ type Span = readonly [fromMs: number, toMs: number];
 export function liesWithin({ startMs, endMs }: Summary, { from, to }: TimeRange): boolean {
   return startMs >= from.ms + Math.sign(from.nanos) && endMs < to.ms;
 }
+
+const lacksValues = ({ startValue, endValue }: Summary): boolean =>
+  startValue === undefined || endValue === undefined;
 
 export class History {
   /** From here on no reading has expired. */
@@ -66,7 +70,12 @@ export class History {
     let doneMs = -Infinity;
     for (const [fromMs, toMs] of fitsSlots ? await this.#settled(known) : []) {
       yield* this.#unsettled(narrowed(known, doneMs, fromMs), grid, options);
-      yield* rollups.table.read(this.#id, fromMs, toMs);
+      for await (const page of rollups.table.read(this.#id, fromMs, toMs)) {
+        const span = narrowed(known, page[0]!.startMs, page.at(-1)!.endMs + 1);
+        if (options.withValues && page.some(lacksValues))
+          yield* this.#unsettled(span, grid, options);
+        else yield page;
+      }
       doneMs = toMs;
     }
     const rest = narrowed(known, doneMs, Infinity);
@@ -79,7 +88,7 @@ export class History {
       range,
       order,
       () => true,
-      (it) => (order === 'asc' ? [it.startMs, it.startValue!] : [it.endMs, it.endValue!]),
+      (it) => (order === 'asc' ? [it.startMs, it.startValue] : [it.endMs, it.endValue]),
     );
   }
 
@@ -123,7 +132,7 @@ export class History {
     range: TimeRange,
     order: Order,
     accepts: (value: Value) => boolean,
-    pick: (rollup: Summary) => [number, Value] | undefined,
+    pick: (rollup: Summary) => [number, Value | undefined] | undefined,
   ): Promise<Neighbour | undefined> {
     const found = await this.#findRaw(
       narrowed(range, this.knownFromMs(true), Infinity),

@@ -92,7 +92,12 @@ const createTables: Migration = (session, server) => {
     table('devices', DEVICES_COLUMNS, DEVICES_ORDER, ...small),
     table('sensors', sensorsColumns(kind), SENSORS_ORDER, ...small),
     table('registry_edits', REGISTRY_EDITS_COLUMNS, ...small),
-    table('jobs', JOBS_COLUMNS, ...(server.isEngine ? small : [JOBS_GRACE])),
+    table(
+      'jobs',
+      JOBS_COLUMNS,
+      ...(server.isEngine ? small : [JOBS_GRACE]),
+      ...reserveOptions(server),
+    ),
     table('job_slots', JOB_SLOTS_COLUMNS, ...small, ...reserveOptions(server)),
     table('format_notes', NOTES_COLUMNS, ...small),
     ...BROKER_TABLES.map(([name, columns]) => table(name, columns, ...small)),

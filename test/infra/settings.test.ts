@@ -134,14 +134,14 @@ describe('loadSettings', () => {
     expect(() => load({ COLOUR: '' })).toThrow('TIDEWELL_COLOUR is not a setting: see docs/');
   });
 
-  test.each([
-    ...['ROLLUP_RETENTION', 'AUTH'],
-    ...['ADMIN_TOKEN', 'MQTT_ANONYMOUS', 'SYNC_URL', 'SYNC_TOKEN', 'SITE'],
-  ])('refuses %s rather than ignore it', (name) => {
-    expect(() => load({ [name]: 'on' })).toThrow(
-      new RegExp(`^TIDEWELL_${name} .* not available in this version`),
-    );
-  });
+  test.each(['AUTH', 'ADMIN_TOKEN', 'MQTT_ANONYMOUS', 'SYNC_URL', 'SYNC_TOKEN', 'SITE'])(
+    'refuses %s rather than ignore it',
+    (name) => {
+      expect(() => load({ [name]: 'on' })).toThrow(
+        new RegExp(`^TIDEWELL_${name} .* not available in this version`),
+      );
+    },
+  );
 
   test('takes a cap on disk use, but not for a cluster', () => {
     expect(load({ MAX_DISK: '2TB' }).maxDiskBytes).toBe(2 ** 41);
@@ -176,6 +176,7 @@ test('.env.example and the manual cover every setting, and the example is valid'
   const names = [
     ...Object.keys(EVERY_SETTING),
     'BACKFILL_AFTER',
+    'ROLLUP_RETENTION',
     'SMTP_URL',
     'SMTP_FROM',
     'MAX_DISK',

@@ -45,15 +45,17 @@ test('a TTL never ends a row early, and is never one that Cassandra refuses', ()
 describe.each(CLUSTERS)('on $name', (target) => {
   const database = useDatabase(target);
 
-  test('a row lives for what is left of its retention', async () => {
+  test('a row lives for what is left of its retention, and a week more to be summarised', async () => {
     const store = await database.open({ retentionMs: 2 * DAY_MS });
     const now = Date.now();
-    await write(store, 'ttl', 's', [reading(now - 3 * DAY_MS, 1), reading(now - DAY_MS, 2)]);
+    await write(store, 'ttl', 's', [reading(now - 10 * DAY_MS, 1), reading(now - DAY_MS, 2)]);
+    await store.rollups.policy.retention.record(2 * DAY_MS);
+    await write(store, 'ttl', 's', [reading(now - 3 * DAY_MS, 3), reading(now - DAY_MS + 1, 4)]);
     const { rows } = await database.cql(
       `SELECT num, TTL(num) AS left FROM ${database.keyspace}.readings`,
     );
-    expect(rows.map((row) => row.num)).toEqual([2]);
-    expect(Math.abs(rows[0].left - 86_400)).toBeLessThan(60);
+    expect(rows.map((row) => row.num)).toEqual([2, 4]);
+    expect(rows.map(({ left }) => Math.round(left / 3600))).toEqual([8 * 24, 24]);
   });
 
   test('a retention beyond what a TTL can say still stores', async () => {

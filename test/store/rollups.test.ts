@@ -126,9 +126,13 @@ describe.each([ENGINE_PACKED, ...CLUSTERS])('rollups on $name', (target) => {
     'serve while they are true, and are repaired after late data and a crash',
     async () => {
       const writer = await open('late');
+      const long = reading(OLD_MS, 'x'.repeat(257));
+      await write(writer, 'log', 's', [long]);
       await sweep(writer);
       const repair = (store) => new RollupJob(store).repair(signal, Date.now() + HOUR_MS);
       await repair(writer);
+      const day = { from: OLD_MS, to: OLD_MS + DAY_MS, fn: 'last' };
+      expect(await aggregate(writer, 'log', day)).toMatchObject([{ last: long.value }]);
       const late = [reading(OLD_MS + 1, 1000), reading(OLD_MS + 70 * MINUTE_MS, 5, 0, true)];
       const store = await database.open();
       await write(store, 'late', 's', late);
@@ -152,11 +156,15 @@ describe.each([ENGINE_PACKED, ...CLUSTERS])('rollups on $name', (target) => {
   test('outlive the readings, and are not made again from nothing or from a remnant', async () => {
     const store = await open('gone', 'exact');
     const ends = [reading(OLD_MS - 2, 2n ** 60n + 1n), reading(OLD_MS - 1, '')];
+    await write(store, 'camera', 's', [reading(OLD_MS, 'x'.repeat(257))]);
     await write(store, 'exact', 's', ends);
     await expire(store);
     await expectAnswers(store, 'gone', history(OLD_MS));
     expect(await aggregate(store, 'exact', { to: OLD_MS, fn: 'first,last,p50' })).toMatchObject([
       { first: ends[0].value, last: '', p50: null },
+    ]);
+    expect(await aggregate(store, 'camera', { fn: 'count,last' })).toMatchObject([
+      { count: 1, last: null },
     ]);
     expect(await aggregate(store, 'gone', { every: '5m' }), 'no rollup can serve that').toEqual([]);
 

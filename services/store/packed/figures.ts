@@ -4,10 +4,23 @@ import type { FrameReader } from './frame-reader.ts';
 
 /** The summaries have no times and values of their first and last readings yet. */
 export function readFigures(frame: FrameReader): Summary[] {
-  const summaries = Array.from({ length: frame.rows }, () => new Summary());
-  for (const figure of FIGURES) {
-    const column = frame.doubles();
-    for (let row = 0; row < column.length; row++) summaries[row]![figure] = column[row]!;
-  }
-  return summaries;
+  const [rows, count, min, max, sum, squares, area, increase, firstMs, first, lastMs, last] =
+    FIGURES.map(() => frame.doubles());
+  // Naming each field is several times as fast as a loop over their names.
+  return Array.from({ length: frame.rows }, (_, row) => {
+    const summary = new Summary();
+    summary.rows = rows![row]!;
+    summary.count = count![row]!;
+    summary.min = min![row]!;
+    summary.max = max![row]!;
+    summary.sum = sum![row]!;
+    summary.squares = squares![row]!;
+    summary.area = area![row]!;
+    summary.increase = increase![row]!;
+    summary.firstMs = firstMs![row]!;
+    summary.first = first![row]!;
+    summary.lastMs = lastMs![row]!;
+    summary.last = last![row]!;
+    return summary;
+  });
 }

@@ -34,22 +34,25 @@ export class IndivisibleRollupError extends Error {
 /** What the readings and the table each say of one slot. At least one of them says something. */
 interface Pair {
   readonly slotMs: number;
-  raw?: Summary;
-  stored?: Summary;
+  readonly raw?: Summary | undefined;
+  readonly stored?: Summary | undefined;
 }
 
+/** Both lists are in time order. */
 function pairUp(raws: readonly Summary[], stored: readonly Summary[]): Pair[] {
-  const pairs = new Map<number, Pair>();
-  for (const [side, summaries] of [
-    ['raw', raws],
-    ['stored', stored],
-  ] as const) {
-    for (const summary of summaries) {
-      const slotMs = slotOf(summary.startMs);
-      pairs.set(slotMs, { slotMs, ...pairs.get(slotMs), [side]: summary });
-    }
+  const pairs: Pair[] = [];
+  const slotAt = (list: readonly Summary[], at: number): number =>
+    at < list.length ? slotOf(list[at]!.startMs) : Infinity;
+  for (let left = 0, right = 0; left < raws.length || right < stored.length;) {
+    const slotMs = Math.min(slotAt(raws, left), slotAt(stored, right));
+    const raw = slotAt(raws, left) === slotMs ? raws[left++] : undefined;
+    pairs.push({
+      slotMs,
+      raw,
+      stored: slotAt(stored, right) === slotMs ? stored[right++] : undefined,
+    });
   }
-  return [...pairs.values()].sort((a, b) => a.slotMs - b.slotMs);
+  return pairs;
 }
 
 const hasAll = ({ raw, stored }: Pair): boolean => (raw?.rows ?? 0) >= (stored?.rows ?? 0);

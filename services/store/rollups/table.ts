@@ -16,26 +16,30 @@ import { ALL_TIME, type Order } from '../time-range.ts';
 
 const NUMBERS = [...FIGURES, 'startMs', 'endMs'] as const;
 /** Stored as the time since the slot's start, which compresses better. */
-const TIMES = ['firstMs', 'lastMs', 'startMs', 'endMs'] as const;
+const TIMES = new Set(['firstMs', 'lastMs', 'startMs', 'endMs']);
 const NUMBER_COLUMNS = NUMBERS.map((name) => name.replace('Ms', '_ms'));
 const COLUMNS = [...NUMBER_COLUMNS, 'start_value', 'end_value'];
 const ROWS_PER_PAGE = 2_048;
-/** Pages shrink to about this much text, as those of readings do. */
-const PAGE_TEXT_LENGTH_MAX = 2 * 1024 * 1024;
-const BATCH_BYTES_MAX = { engine: 256 * 1024, cluster: 32 * 1024 };
-const ROW_BYTES = 256;
+/** Longer text, such as a picture or a log, is not kept: its retention would free nothing. */
+const TEXT_LENGTH_MAX = 256;
+const NOT_KEPT = 'x';
+/** Within the size at which Cassandra refuses a batch, whatever the text. */
+const ROWS_PER_BATCH = { engine: 1_024, cluster: 24 };
 
 export const ROLLUP_FIELDS = COLUMNS.map(
   (name) => `${name} ${NUMBER_COLUMNS.includes(name) ? 'double' : 'text'}`,
 ).join(', ');
 
 /** Empty for a double, which is among the figures; else a letter for its type, and the value. */
-function spellValue(value: Value): string {
+function spellValue(value: Value | undefined): string {
+  if (value === undefined || (typeof value === 'string' && value.length > TEXT_LENGTH_MAX))
+    return NOT_KEPT;
   return typeof value === 'number' ? '' : `${typeof value === 'string' ? 't' : 'v'}${value}`;
 }
 
-function parseValue(text: string | undefined, number: number): Value {
+function parseValue(text: string | undefined, number: number): Value | undefined {
   if (!text) return number;
+  if (text === NOT_KEPT) return undefined;
   const rest = text.slice(1);
   if (text.startsWith('t')) return rest;
   return rest === 'true' || rest === 'false' ? rest === 'true' : BigInt(rest);
@@ -44,14 +48,17 @@ function parseValue(text: string | undefined, number: number): Value {
 function toCells(summary: Summary): (number | string)[] {
   const slotMs = slotOf(summary.startMs);
   const numbers = NUMBERS.map((name) => {
-    if (!TIMES.some((time) => time === name)) return summary[name];
+    if (!TIMES.has(name)) return summary[name];
     return Math.min(Math.max(summary[name] - slotMs, 0), SLOT_MS);
   });
-  return [...numbers, spellValue(summary.startValue!), spellValue(summary.endValue!)];
+  return [...numbers, spellValue(summary.startValue), spellValue(summary.endValue)];
 }
 
 function completed(summary: Summary, slotMs: number, start?: string, end?: string): Summary {
-  for (const time of TIMES) summary[time] += slotMs;
+  summary.firstMs += slotMs;
+  summary.lastMs += slotMs;
+  summary.startMs += slotMs;
+  summary.endMs += slotMs;
   summary.startValue = parseValue(start, summary.first);
   summary.endValue = parseValue(end, summary.last);
   return summary;
@@ -73,10 +80,6 @@ function fromFrozen(row: Row): Summary[] {
   for (const [at, name] of NUMBERS.entries()) summary[name] = fields[NUMBER_COLUMNS[at]!]!;
   return [completed(summary, (row.ts as Date).getTime(), fields.start_value, fields.end_value)];
 }
-
-const textLength = ({ startValue, endValue }: Summary): number =>
-  (typeof startValue === 'string' ? startValue.length : 0) +
-  (typeof endValue === 'string' ? endValue.length : 0);
 
 function bounds(fromMs: number, toMs: number): Buffer[] {
   return [Math.max(fromMs, ALL_TIME.from.ms - SLOT_MS), Math.min(toMs, ALL_TIME.to.ms)].map(int64);
@@ -111,28 +114,16 @@ export class RollupTable {
       const result = await session.execute(query, params, { fetchSize, pageState });
       const page = result.rows.flatMap(server.isEngine ? fromFrame : fromFrozen);
       if (page.length > 0) yield page;
-      const length = page.reduce((sum, summary) => sum + textLength(summary), 1);
-      const fitting = Math.ceil((PAGE_TEXT_LENGTH_MAX * (page.length || 1)) / length);
-      [fetchSize, pageState] = [Math.min(ROWS_PER_PAGE, fitting), result.pageState];
+      [fetchSize, pageState] = [ROWS_PER_PAGE, result.pageState];
     } while (pageState);
   }
 
   /** Each summary must lie within one slot, and have its values. */
   async write(id: Buffer, summaries: readonly Summary[]): Promise<void> {
     const { session, server } = this.#context;
-    const bytesMax = BATCH_BYTES_MAX[server.isEngine ? 'engine' : 'cluster'];
-    let [batch, bytes]: [Statement[], number] = [[], 0];
-    for (const summary of summaries) {
-      const size = ROW_BYTES + 3 * textLength(summary);
-      if (bytes + size > bytesMax) {
-        await session.write(batch);
-        [batch, bytes] = [[], 0];
-      }
-      const insert = this.#insert(id, summary);
-      if (insert) batch.push(insert);
-      bytes += size;
-    }
-    await session.write(batch);
+    const inserts = summaries.flatMap((summary) => this.#insert(id, summary) ?? []);
+    const rows = ROWS_PER_BATCH[server.isEngine ? 'engine' : 'cluster'];
+    while (inserts.length > 0) await session.write(inserts.splice(0, rows));
   }
 
   /** Removes the rollups whose slots start in a span. */

@@ -294,7 +294,7 @@ impl Committer {
         if self.log.is_open() && self.rotate().is_err() {
             self.log.close();
         }
-        self.shared.unless_poisoned(|| Ok(()))?;
+        self.shared.check_poison()?;
         let Shared { active_stamp_min, frozen_stamp_min, .. } = &*self.shared;
         frozen_stamp_min.store(active_stamp_min.load(Ordering::SeqCst), Ordering::SeqCst);
         active_stamp_min.store(i64::MAX, Ordering::SeqCst);

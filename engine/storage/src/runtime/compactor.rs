@@ -169,7 +169,7 @@ impl Compactor {
         };
         let mut drafts = Drafts::new(shared);
         drafts.check_running()?;
-        shared.unless_poisoned(|| Ok(()))?;
+        shared.check_poison()?;
         let (began, counters) = (Instant::now(), &shared.counters);
         match planner.next(aim) {
             None => return Ok(false),

@@ -101,11 +101,14 @@ impl Shared {
         active.min(self.frozen_stamp_min.load(Ordering::SeqCst))
     }
 
+    /// Fails if a step has left the disk in doubt.
+    pub(super) fn check_poison(&self) -> Result<()> {
+        self.poison.get().cloned().map_or(Ok(()), Err)
+    }
+
     /// Runs a step that changes the disk, unless an earlier one left it in doubt.
     pub(super) fn unless_poisoned(&self, step: impl FnOnce() -> Result<()>) -> Result<()> {
-        if let Some(error) = self.poison.get() {
-            return Err(error.clone());
-        }
+        self.check_poison()?;
         step().inspect_err(|error| {
             if matches!(error, Error::Poisoned(_)) && self.poison.set(error.clone()).is_ok() {
                 log::error!("{error}");

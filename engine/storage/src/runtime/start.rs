@@ -41,7 +41,9 @@ impl Storage {
             commands,
             compactors,
         };
-        let (flushes, scheduler) = (flushes, &shared.scheduler);
+        // Bound after it, so that this is dropped first: the flusher ends only once it has gone.
+        let flushes = flushes;
+        let scheduler = &shared.scheduler;
 
         let (segments, (replayed, generations)) = (recovered.segments, channel());
         for (number, (inbox, generation)) in
@@ -90,6 +92,6 @@ impl Storage {
         if let Some(trouble) = shared.time.trouble() {
             log::warn!("{trouble}");
         }
-        shared.unless_poisoned(|| Ok(())).map(|()| storage)
+        shared.check_poison().map(|()| storage)
     }
 }

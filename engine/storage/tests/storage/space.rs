@@ -188,3 +188,29 @@ fn the_reserve_has_room_to_rewrite_the_largest_file() {
     assert!(largest > 500_000 && rig.storage.stats().sstable_bytes < before - largest / 4);
     assert_eq!(rows(&rig), (hours + 101) * 500);
 }
+
+#[test]
+fn a_table_may_use_half_of_the_reserve() {
+    let favoured = Table { uses_reserve: true, ..table(2, WriteOrder::Log, None) };
+    let options = Options { memory_bytes: 256 << 10, ..stepped() };
+    let rig = Rig::with(vec![table(1, WriteOrder::Log, None), favoured], options);
+    leave_room(&rig, ROOM_BYTES);
+    fill(&rig, 0);
+    assert!(fill(&rig, 1) > 0);
+    assert!(rig.storage.stats().free_bytes > 0);
+    rig.storage.flush().unwrap();
+}
+
+#[test]
+fn expired_rows_stay_for_as_long_as_they_are_held() {
+    let mut rig = rig(None);
+    (1..=100).for_each(|day| write_hour(&rig, 0, 0, -24 * day).unwrap());
+    for (held_days, days_left) in [(200, 100), (50, 50), (0, 10)] {
+        let mut held = table(1, WriteOrder::Log, Some(10 * DAY_MS + HOUR_MS));
+        held.windowing.as_mut().unwrap().retain_from_ms = START_MS - held_days * DAY_MS;
+        rig.tables = vec![Arc::new(held)];
+        rig.storage.set_schema(b"schema".into(), rig.tables.clone()).unwrap();
+        rig.storage.compact().unwrap();
+        assert_eq!(rows(&rig), days_left * 500);
+    }
+}
