@@ -43,8 +43,8 @@ const Disk = sectionOrNull(
     maxBytes: orNull('integer', '`TIDEWELL_MAX_DISK`.'),
     growthOf: Type.Unsafe({
       type: ['string', 'null'],
-      enum: ['sstables', 'log', null],
-      description: 'The log, which is not compressed, stands in until the SSTables have grown.',
+      enum: ['sstables', 'memtables', null],
+      description: 'The memtables, which are not compressed, stand in until a flush is seen.',
     }),
     growthBytesPerDay: orNull('integer', 'Null until it has been measured.'),
     measuredMs: count('The time that the growth is measured over: up to a week.'),

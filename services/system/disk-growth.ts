@@ -1,20 +1,22 @@
 /**
  * How fast the data grows, from the size of the SSTables hour by hour over the last week. That size
- * moves only with a flush, which on a small fleet is days away. Until then the bytes written to the
- * log stand in for it: they are not yet compressed, so they err on the safe side.
+ * moves only with a flush, which on a small fleet is days away. Until then the memtables stand in
+ * for it: they are not yet compressed, so they err on the safe side.
  */
 import type { DiskSample } from '../store/engine-status.ts';
 
 const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 const SLOTS = 7 * 24;
-const MEASURED_MS_MIN = { sstables: HOUR_MS, log: 30_000 };
+const MEASURED_MS_MIN = 30_000;
+/** Over less, a size that has shrunk tells of a merge or a flush, and not of a trend. */
+const SHRINKING_MS_MIN = HOUR_MS;
 
 export const SAMPLE_INTERVAL_MS = HOUR_MS;
 
 export const slotOf = (ms: number): number => Math.floor(ms / SAMPLE_INTERVAL_MS) % SLOTS;
 
-type Basis = keyof typeof MEASURED_MS_MIN;
+type Basis = 'sstables' | 'memtables';
 
 export interface Series {
   readonly past: readonly DiskSample[];
@@ -31,14 +33,14 @@ export interface Growth {
 }
 
 export function measureGrowth(series: Record<Basis, Series>, roomBytes: number): Growth {
-  for (const growthOf of ['sstables', 'log'] as const) {
+  for (const growthOf of ['sstables', 'memtables'] as const) {
     const { past, now } = series[growthOf];
     const [oldest = now] = past
       .filter(({ ms }) => ms <= now.ms && now.ms - ms <= SLOTS * SAMPLE_INTERVAL_MS)
       .sort((a, b) => a.ms - b.ms);
     const [measuredMs, grownBytes] = [now.ms - oldest.ms, now.bytes - oldest.bytes];
-    const awaitsFlush = growthOf === 'sstables' && grownBytes === 0;
-    if (measuredMs < MEASURED_MS_MIN[growthOf] || awaitsFlush) continue;
+    if (growthOf === 'sstables' && grownBytes === 0) continue;
+    if (measuredMs < (grownBytes < 0 ? SHRINKING_MS_MIN : MEASURED_MS_MIN)) break;
     const growthBytesPerDay = Math.round((grownBytes * DAY_MS) / measuredMs);
     const daysLeft = growthBytesPerDay > 0 ? Math.max(0, roomBytes) / growthBytesPerDay : null;
     return { growthOf, growthBytesPerDay, measuredMs, daysLeft };

@@ -10,19 +10,12 @@ import { StoreDamagedError, StoreUnavailableError } from '../store/errors.ts';
 import type { Trouble } from '../store/health.ts';
 import type { Store } from '../store/store.ts';
 import { LATE, within } from '../waiting.ts';
-import {
-  measureGrowth,
-  SAMPLE_INTERVAL_MS,
-  slotOf,
-  type Growth,
-  type Series,
-} from './disk-growth.ts';
+import { measureGrowth, SAMPLE_INTERVAL_MS, slotOf, type Growth } from './disk-growth.ts';
 import { IngestMeter, METER_INTERVAL_MS, type IngestReport } from './ingest-meter.ts';
 
 const ENGINE_WAIT_MS_MAX = 2000;
 /** What a start flushes or backfills is no sign of growth. */
 const FIRST_DISK_SAMPLE_MS = 120_000;
-const LOG_SAMPLES_MAX = 24;
 const COMPACTION_FIGURES = {
   sstables: 'sstables',
   sstableBytes: 'sstable_bytes',
@@ -78,6 +71,8 @@ export interface MonitorParts {
   readonly outsideFaults?: (() => string[]) | undefined;
 }
 
+type Sizes = Record<'sstables' | 'memtables', DiskSample>;
+
 const NO_ENGINE: EngineReport = { disk: null, compaction: null, advisor: null };
 
 export class SystemMonitor {
@@ -86,8 +81,8 @@ export class SystemMonitor {
   readonly #parts: MonitorParts;
   readonly #meter: IngestMeter | undefined;
   readonly #timers: NodeJS.Timeout[] = [];
-  /** The engine's count of log bytes starts anew with it, so these are kept only in memory. */
-  #logSamples: DiskSample[] = [];
+  /** The sizes when they were first read, which is sooner than the first sample on record. */
+  #first: Sizes | undefined;
 
   constructor(parts: MonitorParts) {
     this.#parts = parts;
@@ -108,10 +103,8 @@ export class SystemMonitor {
 
   async recordDiskSample(ms = Date.now()): Promise<void> {
     const { engineStatus } = this.#parts.store;
-    const figures = await engineStatus.figures();
-    this.#followLog(figures, ms);
-    const bytes = figures.get(COMPACTION_FIGURES.sstableBytes)!;
-    await engineStatus.recordDiskSample(slotOf(ms), { ms, bytes });
+    const { sstables } = this.#sizesOf(await engineStatus.figures(), ms);
+    await engineStatus.recordDiskSample(slotOf(ms), sstables);
   }
 
   async report(): Promise<SystemReport> {
@@ -137,12 +130,13 @@ export class SystemMonitor {
     for (const timer of this.#timers) clearTimeout(timer);
   }
 
-  #followLog(figures: Map<string, number>, ms: number): Series {
-    const now = { ms, bytes: figures.get('log_bytes_total')! };
-    const past = this.#logSamples.filter(({ bytes }) => bytes <= now.bytes).slice(-LOG_SAMPLES_MAX);
-    const isDue = ms - (past.at(-1)?.ms ?? -Infinity) >= SAMPLE_INTERVAL_MS;
-    this.#logSamples = isDue ? [...past, now] : past;
-    return { past, now };
+  #sizesOf(figures: Map<string, number>, ms: number): Sizes {
+    const sizes = {
+      sstables: { ms, bytes: figures.get(COMPACTION_FIGURES.sstableBytes)! },
+      memtables: { ms, bytes: figures.get(COMPACTION_FIGURES.memtableBytes)! },
+    };
+    this.#first ??= sizes;
+    return sizes;
   }
 
   async #health(): Promise<SystemReport['health']> {
@@ -192,11 +186,10 @@ export class SystemMonitor {
     const [usedBytes, freeBytes] = [figures.get('disk_bytes')!, figures.get('disk_free_bytes')!];
     const maxBytes = settings.maxDiskBytes ?? null;
     const roomBytes = Math.min(freeBytes, (maxBytes ?? Infinity) - usedBytes);
-    const sstables = { past: samples, now: { ms: Date.now(), bytes: compaction.sstableBytes } };
-    const growth = measureGrowth(
-      { sstables, log: this.#followLog(figures, Date.now()) },
-      roomBytes,
-    );
+    const now = this.#sizesOf(figures, Date.now());
+    const sstables = { past: [...samples, this.#first!.sstables], now: now.sstables };
+    const memtables = { past: [this.#first!.memtables], now: now.memtables };
+    const growth = measureGrowth({ sstables, memtables }, roomBytes);
     const disk = { usedBytes, freeBytes, maxBytes, ...growth };
     return { disk, compaction, advisor };
   }

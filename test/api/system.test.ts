@@ -77,9 +77,10 @@ test('/system tells of the broker, the advisor and an outage; a lone API has no 
 });
 
 test.each([
-  ['too short a time', [[HOUR_MS / 2, 0]], [[1000, 0]], [null, null, null]],
-  ['no flush yet', [[3 * DAY_MS, 1000]], [[HOUR_MS, 900]], ['log', 2400, 2]],
-  ['no writes', [], [[HOUR_MS, 1000]], ['log', 0, null]],
+  ['too short a time', [[1000, 0]], [[1000, 0]], [null, null, null]],
+  ['a recent merge', [[HOUR_MS / 2, 1500]], [[HOUR_MS / 2, 0]], [null, null, null]],
+  ['no flush yet', [[3 * DAY_MS, 1000]], [[HOUR_MS, 900]], ['memtables', 2400, 2]],
+  ['no writes', [], [[HOUR_MS, 1000]], ['memtables', 0, null]],
   ['shrinking', [[DAY_MS, 1500]], [[HOUR_MS, 0]], ['sstables', -500, null]],
   [
     'several samples',
@@ -100,12 +101,12 @@ test.each([
     ['sstables', 100, 48],
   ],
   ['a clock gone back', [[-DAY_MS, 0]], [], [null, null, null]],
-])('growth, given %s', (_name, sstables, log, [growthOf, growthBytesPerDay, daysLeft]) => {
+])('growth, given %s', (_name, sstables, memtables, [growthOf, growthBytesPerDay, daysLeft]) => {
   const now = { ms: 100 * DAY_MS, bytes: 1000 };
   const series = (agesAndSizes: number[][]) => ({
     now,
     past: agesAndSizes.map(([ageMs, bytes]) => ({ ms: now.ms - ageMs, bytes })),
   });
-  const growth = measureGrowth({ sstables: series(sstables), log: series(log) }, 4800);
+  const growth = measureGrowth({ sstables: series(sstables), memtables: series(memtables) }, 4800);
   expect(growth).toMatchObject({ growthOf, growthBytesPerDay, daysLeft });
 });

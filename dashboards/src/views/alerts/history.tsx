@@ -41,12 +41,15 @@ function Outcome({ alert: { firedAt, resolvedAt, resolution } }: { alert: Alert 
 }
 
 const COLUMNS: Column<Alert>[] = [
-  { title: 'Fired', cell: ({ firedAt }) => <Time time={firedAt} /> },
+  { title: 'Fired', wideOnly: true, cell: ({ firedAt }) => <Time time={firedAt} /> },
   {
     title: 'Alert',
     cell: (alert) => (
       <>
         <strong class="wrap">{alert.name}</strong>
+        <div class="muted small narrow-only">
+          <Time time={alert.firedAt} />
+        </div>
         <div class="small">
           <Source alert={alert} />
         </div>

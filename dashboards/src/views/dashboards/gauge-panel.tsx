@@ -80,10 +80,10 @@ export function GaugePanel({ panel, currents, range }: ContentProps): VNode {
         <text x={CENTRE_X} y={CENTRE_Y + 25} font-size={13}>
           {about?.unit}
         </text>
-        <text x={38} y={146} font-size={10.5}>
+        <text x={38} y={147} font-size={12}>
           {formatNumber(min)}
         </text>
-        <text x={162} y={146} font-size={10.5}>
+        <text x={162} y={147} font-size={12}>
           {formatNumber(max)}
         </text>
       </svg>

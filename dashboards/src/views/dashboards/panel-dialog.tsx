@@ -132,7 +132,7 @@ export function PanelDialog({
             )}
             <SelectField
               label="Time range"
-              options={[{ value: '', label: "The dashboard's" }, ...rangeOptions(before?.range)]}
+              options={[{ value: '', label: 'Default' }, ...rangeOptions(before?.range)]}
               {...field('range')}
             />
           </div>

@@ -32,7 +32,12 @@ const COLUMNS: Column<Job>[] = [
       </Badge>
     ),
   },
-  { title: 'Started', right: true, cell: ({ createdAt }) => <Ago time={createdAt} /> },
+  {
+    title: 'Started',
+    wideOnly: true,
+    right: true,
+    cell: ({ createdAt }) => <Ago time={createdAt} />,
+  },
 ];
 
 /** Takes a file dropped anywhere on the page, which the browser would otherwise open in its place. */

@@ -116,7 +116,7 @@ export function MappingForm(props: FormProps): VNode {
     onChange: (text: string) => onChange({ [key]: text }),
   });
   return (
-    <div class="stack">
+    <div class="stack mapping-form">
       <Card title="Messages">
         <div class="stack">
           <div class="columns">

@@ -25,16 +25,17 @@ function effect({ ignore, sensors }: Mapping): string {
 const COLUMNS: Column<Mapping>[] = [
   {
     title: 'Mapping',
-    cell: ({ id, description }) => (
+    cell: ({ id, topic, description }) => (
       <>
         <a class="wrap" href={href('data-in/mapping', { id })}>
           <strong>{id}</strong>
         </a>
         <div class="muted small wrap">{description}</div>
+        <code class="wrap narrow-only">{topic}</code>
       </>
     ),
   },
-  { title: 'Topics', cell: ({ topic }) => <code class="wrap">{topic}</code> },
+  { title: 'Topics', wideOnly: true, cell: ({ topic }) => <code class="wrap">{topic}</code> },
   { title: 'Stores', wideOnly: true, cell: effect },
   { title: 'Priority', wideOnly: true, right: true, cell: ({ priority }) => priority },
   {

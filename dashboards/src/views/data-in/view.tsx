@@ -34,11 +34,7 @@ export default function DataIn(): VNode {
     </Button>
   );
   return (
-    <Page
-      title="Data in"
-      subtitle="Messages that gave no reading, the rules that read them, and files."
-      actions={current.path === 'mappings' && add}
-    >
+    <Page title="Data in" actions={current.path === 'mappings' && add}>
       <Tabs label="Data in" tabs={tabs} />
       <current.Content />
     </Page>

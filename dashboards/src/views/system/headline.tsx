@@ -6,6 +6,8 @@ import { type Disk, type System, whyNoEngine } from './types.ts';
 
 const UNKNOWN = '–';
 const ELSEWHERE = 'Ingest runs in other processes';
+/** A shorter measure may be one import, and raises no alarm. */
+const TREND_MS_MIN = 3_600_000;
 const [DAYS_LEFT_LOW, DAYS_LEFT_CRITICAL, DAYS_SHOWN_MAX] = [30, 7, 3650];
 
 const formatRate = (rate: number): string =>
@@ -33,10 +35,10 @@ function DaysLeft(disk: Disk): VNode {
   const over = `over the last ${formatDuration(measuredMs, 1)}`;
   if (daysLeft === null)
     return <Stat label="Days left" value="No end" hint={`No growth ${over}`} />;
-  const isLeast = growthOf === 'log';
+  const isLeast = growthOf === 'memtables';
   // At its cap the engine makes room by itself, which is no emergency.
   const isCapped = maxBytes !== null && maxBytes - usedBytes < freeBytes;
-  const isCalm = isLeast || isCapped || daysLeft >= DAYS_LEFT_LOW;
+  const isCalm = isLeast || measuredMs < TREND_MS_MIN || isCapped || daysLeft >= DAYS_LEFT_LOW;
   const tone: Tone = isCalm ? 'neutral' : daysLeft < DAYS_LEFT_CRITICAL ? 'danger' : 'warning';
   const days =
     formatCount(Math.floor(Math.min(daysLeft, DAYS_SHOWN_MAX))) +

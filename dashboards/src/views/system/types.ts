@@ -18,7 +18,7 @@ export interface Disk {
   usedBytes: number;
   freeBytes: number;
   maxBytes: number | null;
-  growthOf: 'sstables' | 'log' | null;
+  growthOf: 'sstables' | 'memtables' | null;
   growthBytesPerDay: number | null;
   measuredMs: number;
   daysLeft: number | null;
