@@ -9,8 +9,8 @@ const HOUR_MS = 3_600_000;
 const DAY_MS = 24 * HOUR_MS;
 const SLOTS = 7 * 24;
 const MEASURED_MS_MIN = 30_000;
-/** Over less, a size that has shrunk tells of a merge or a flush, and not of a trend. */
-const SHRINKING_MS_MIN = HOUR_MS;
+/** Sizes move in steps, and drop with a merge, so over less than this no growth is no trend. */
+const STANDSTILL_MS_MIN = HOUR_MS;
 
 export const SAMPLE_INTERVAL_MS = HOUR_MS;
 
@@ -40,7 +40,7 @@ export function measureGrowth(series: Record<Basis, Series>, roomBytes: number):
       .sort((a, b) => a.ms - b.ms);
     const [measuredMs, grownBytes] = [now.ms - oldest.ms, now.bytes - oldest.bytes];
     if (growthOf === 'sstables' && grownBytes === 0) continue;
-    if (measuredMs < (grownBytes < 0 ? SHRINKING_MS_MIN : MEASURED_MS_MIN)) break;
+    if (measuredMs < (grownBytes <= 0 ? STANDSTILL_MS_MIN : MEASURED_MS_MIN)) break;
     const growthBytesPerDay = Math.round((grownBytes * DAY_MS) / measuredMs);
     const daysLeft = growthBytesPerDay > 0 ? Math.max(0, roomBytes) / growthBytesPerDay : null;
     return { growthOf, growthBytesPerDay, measuredMs, daysLeft };
