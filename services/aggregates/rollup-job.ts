@@ -9,7 +9,6 @@ import type { Store } from '../store/store.ts';
 import { DAY_MS } from './steps.ts';
 
 const SENSORS_PER_PAGE = 200;
-const LISTED_PER_PAGE = 5_000;
 const SENSORS_AT_ONCE = 4;
 /** At most one job starts in this time, unless there is something new to sweep. */
 const ROUND_MS = 60_000;
@@ -105,7 +104,7 @@ export class RollupJob implements JobHandler<Sweep, RollupProgress> {
     const { rollups } = this.#store;
     let progress = earlier ?? { sensors: 0, sensorsDone: 0, rollups: 0, after: '' };
     if (!(await this.#isStillDue(sweep))) return progress;
-    const ids = await this.#sensorIds();
+    const ids = await this.#store.edits.seriesIds();
     const left = ids.filter((id) => id > progress.after);
     while (left.length > 0) {
       const page = left.splice(0, SENSORS_PER_PAGE);
@@ -121,14 +120,6 @@ export class RollupJob implements JobHandler<Sweep, RollupProgress> {
     }
     if (await this.#isStillDue(sweep)) await rollups.policy.advance(sweep.untilMs);
     return progress;
-  }
-
-  async #sensorIds(): Promise<string[]> {
-    const ids: string[] = [];
-    for await (const page of this.#store.sensors({ pageRows: LISTED_PER_PAGE })) {
-      for (const { id } of page) ids.push(id.toString('hex'));
-    }
-    return ids.sort();
   }
 
   /** Another job may have done it, or the retention may have changed. */
