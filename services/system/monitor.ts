@@ -71,7 +71,10 @@ export interface MonitorParts {
   readonly outsideFaults?: (() => string[]) | undefined;
 }
 
-type Sizes = Record<'sstables' | 'memtables', DiskSample>;
+const sizesOf = (figures: Map<string, number>, ms: number) => ({
+  sstables: { ms, bytes: figures.get(COMPACTION_FIGURES.sstableBytes)! },
+  memtables: { ms, bytes: figures.get(COMPACTION_FIGURES.memtableBytes)! },
+});
 
 const NO_ENGINE: EngineReport = { disk: null, compaction: null, advisor: null };
 
@@ -81,8 +84,8 @@ export class SystemMonitor {
   readonly #parts: MonitorParts;
   readonly #meter: IngestMeter | undefined;
   readonly #timers: NodeJS.Timeout[] = [];
-  /** The sizes when they were first read, which is sooner than the first sample on record. */
-  #first: Sizes | undefined;
+  /** The memtables' size at the first sample. It would mean nothing after a restart. */
+  #firstMemtables: DiskSample[] = [];
 
   constructor(parts: MonitorParts) {
     this.#parts = parts;
@@ -103,7 +106,8 @@ export class SystemMonitor {
 
   async recordDiskSample(ms = Date.now()): Promise<void> {
     const { engineStatus } = this.#parts.store;
-    const { sstables } = this.#sizesOf(await engineStatus.figures(), ms);
+    const { sstables, memtables } = sizesOf(await engineStatus.figures(), ms);
+    if (this.#firstMemtables.length === 0) this.#firstMemtables = [memtables];
     await engineStatus.recordDiskSample(slotOf(ms), sstables);
   }
 
@@ -128,15 +132,6 @@ export class SystemMonitor {
 
   close(): void {
     for (const timer of this.#timers) clearTimeout(timer);
-  }
-
-  #sizesOf(figures: Map<string, number>, ms: number): Sizes {
-    const sizes = {
-      sstables: { ms, bytes: figures.get(COMPACTION_FIGURES.sstableBytes)! },
-      memtables: { ms, bytes: figures.get(COMPACTION_FIGURES.memtableBytes)! },
-    };
-    this.#first ??= sizes;
-    return sizes;
   }
 
   async #health(): Promise<SystemReport['health']> {
@@ -186,9 +181,9 @@ export class SystemMonitor {
     const [usedBytes, freeBytes] = [figures.get('disk_bytes')!, figures.get('disk_free_bytes')!];
     const maxBytes = settings.maxDiskBytes ?? null;
     const roomBytes = Math.min(freeBytes, (maxBytes ?? Infinity) - usedBytes);
-    const now = this.#sizesOf(figures, Date.now());
-    const sstables = { past: [...samples, this.#first!.sstables], now: now.sstables };
-    const memtables = { past: [this.#first!.memtables], now: now.memtables };
+    const now = sizesOf(figures, Date.now());
+    const sstables = { past: samples, now: now.sstables };
+    const memtables = { past: this.#firstMemtables, now: now.memtables };
     const growth = measureGrowth({ sstables, memtables }, roomBytes);
     const disk = { usedBytes, freeBytes, maxBytes, ...growth };
     return { disk, compaction, advisor };

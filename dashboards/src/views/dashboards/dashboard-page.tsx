@@ -15,7 +15,7 @@ import { startDraft, useDraft } from './drafts.ts';
 import { Editor } from './editor.tsx';
 import { Grid } from './grid.tsx';
 import { settled } from './layout.ts';
-import { type Dashboard, RANGE_DEFAULT, rangeInWords, rangeOptions, RANGES } from './types.ts';
+import { type Dashboard, isRangeText, RANGE_DEFAULT, rangeInWords, rangeOptions } from './types.ts';
 import { enterWall, Wall } from './wall.tsx';
 
 const REFRESH_MS = 5_000;
@@ -40,7 +40,7 @@ function Actions({ dashboard, range }: { dashboard: Dashboard; range: string }):
         value={range}
         onChange={(event) => setParams({ range: event.currentTarget.value }, { replace: true })}
       >
-        {rangeOptions(dashboard.range).map(({ value, label }) => (
+        {rangeOptions(dashboard.range, range).map(({ value, label }) => (
           <option key={value} value={value}>
             {label}
           </option>
@@ -90,7 +90,7 @@ export function DashboardPage({ id }: { id: string }): VNode {
   if (draft) return <Editor draft={draft} onSaved={setSaved} />;
 
   const picked = params.get('range') ?? '';
-  const range = Object.hasOwn(RANGES, picked) ? picked : (dashboard?.range ?? RANGE_DEFAULT);
+  const range = isRangeText(picked) ? picked : (dashboard?.range ?? RANGE_DEFAULT);
   const title = dashboard?.title ?? 'Dashboard';
   const content = (
     <Loaded query={query}>

@@ -1,6 +1,7 @@
 /** Saved dashboards as the API has them. */
 import { ChartLine, Gauge, Hash, Table2 } from 'lucide-preact';
 import type { SensorName } from '../../api/types.ts';
+import { plural } from '../../kit/format.ts';
 import type { Box } from './layout.ts';
 
 export const PANELS_MAX = 48;
@@ -14,16 +15,8 @@ export const PANEL_TYPES = {
   table: { label: 'Table', Icon: Table2, seriesMax: 50, width: 6, height: 4 },
 };
 
-export const RANGES: Record<string, string> = {
-  '5m': 'Last 5 minutes',
-  '15m': 'Last 15 minutes',
-  '1h': 'Last hour',
-  '6h': 'Last 6 hours',
-  '24h': 'Last 24 hours',
-  '7d': 'Last 7 days',
-  '30d': 'Last 30 days',
-  '365d': 'Last year',
-};
+const RANGES = ['5m', '15m', '1h', '6h', '24h', '7d', '30d', '365d'];
+const UNITS = { m: ['minute', 1], h: ['hour', 60], d: ['day', 1440], w: ['week', 10_080] } as const;
 
 export interface PanelSeries extends SensorName {
   label?: string;
@@ -51,12 +44,23 @@ export interface Dashboard {
   updatedAt: string;
 }
 
-export const rangeInWords = (range: string): string => RANGES[range] ?? `Last ${range}`;
+export const isRangeText = (text: string): boolean => /^[1-9]\d{0,3}[mhdw]$/.test(text);
 
-/** The usual ranges, and `current` if it was set through the API and is none of them. */
-export function rangeOptions(current: string | undefined): { value: string; label: string }[] {
-  const ranges = new Set([...Object.keys(RANGES), current || RANGE_DEFAULT]);
-  return [...ranges].map((value) => ({ value, label: rangeInWords(value) }));
+const unitOf = (range: string) => UNITS[range.at(-1) as keyof typeof UNITS];
+const minutesOf = (range: string): number => parseInt(range) * unitOf(range)[1];
+
+export function rangeInWords(range: string): string {
+  const [count, [unit]] = [parseInt(range), unitOf(range)];
+  return `Last ${count === 1 ? unit : plural(count, unit)}`;
+}
+
+/** The usual ranges, and any `others` that the API or the address has set. */
+export function rangeOptions(
+  ...others: (string | undefined)[]
+): { value: string; label: string }[] {
+  return [...new Set([...RANGES, ...others.filter((range) => range !== undefined)])]
+    .sort((a, b) => minutesOf(a) - minutesOf(b))
+    .map((value) => ({ value, label: rangeInWords(value) }));
 }
 
 export function titleOf({ title, series: [first, ...others] }: Panel): string {

@@ -87,7 +87,7 @@ export function idForTopic(topic: string): string {
 }
 
 function* pathsIn(value: unknown, path: string): Generator<string> {
-  if (value === null || typeof value !== 'object') return yield path;
+  if (value === null || typeof value !== 'object') return void (yield path);
   for (const [key, inner] of Object.entries(value)) {
     const isRecord = Array.isArray(value) && typeof inner === 'object';
     const step = Array.isArray(value)

@@ -31,7 +31,13 @@ function DaysLeft(disk: Disk): VNode {
   const { daysLeft, growthOf, growthBytesPerDay, measuredMs, usedBytes, freeBytes, maxBytes } =
     disk;
   if (growthBytesPerDay === null)
-    return <Stat label="Days left" value={UNKNOWN} hint="Growth is being measured" />;
+    return (
+      <Stat
+        label="Days left"
+        value={UNKNOWN}
+        hint="Growth is being measured, which takes a few minutes"
+      />
+    );
   const over = `over the last ${formatDuration(measuredMs, 1)}`;
   if (daysLeft === null)
     return <Stat label="Days left" value="No end" hint={`No growth ${over}`} />;
