@@ -2,7 +2,7 @@
 import { ApiError, get, getAll, type Query } from '../api/client.ts';
 import type { List, Reading, Sensor, SensorName, Value } from '../api/types.ts';
 import type { Span } from '../time/range.ts';
-import { isQuantity, type Sample, sampleOf } from './samples.ts';
+import { isQuantity, NEIGHBOURS, type Sample, sampleOf } from './samples.ts';
 import { type Stretch, stretchesOfBuckets, type TimeInState } from './stretches.ts';
 
 /** Readings are drawn one by one up to this many for each bucket that would be drawn instead. */
@@ -16,7 +16,7 @@ export interface History {
   isState: boolean;
   /** 0 if the samples are readings. */
   everyMs: number;
-  /** With the reading on either side of the range, so that a line reaches the edge. */
+  /** With some readings on either side of the range: a line reaches the edge, unless in a gap. */
   samples: Sample[];
   /** Of a state in buckets. */
   stretches?: Stretch[];
@@ -95,14 +95,14 @@ export async function loadHistory(
 
   if (count <= limit) {
     const [before, within, after] = await Promise.all([
-      readings({ to: range.from, order: 'desc', limit: 1 }),
+      readings({ to: range.from, order: 'desc', limit: NEIGHBOURS }),
       // With room for bad readings, which the buckets do not count.
       readings({ ...range, limit: 2 * limit }),
-      toMs >= nowMs && count > 0 ? [] : readings({ from: range.to, limit: 1 }),
+      toMs >= nowMs && count > 0 ? [] : readings({ from: range.to, limit: NEIGHBOURS }),
     ]);
     // Fewer than were counted: the readings have expired, and only their summaries are left.
     if (within.length >= count && within.length < 2 * limit) {
-      const all = [...before, ...within, ...after];
+      const all = [...before.reverse(), ...within, ...after];
       return {
         about,
         isState: areStates(all.map(({ value }) => value)),

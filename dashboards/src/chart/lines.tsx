@@ -53,12 +53,13 @@ function axisLabels(splits: number[]): string[] {
   );
 }
 
-function valueAxis(scale: string, side: number): uPlot.Axis {
+function valueAxis(scale: string, side: number, color: string): uPlot.Axis {
   const style = axisStyle();
   return {
     ...style,
     scale,
     side,
+    stroke: token(color),
     gap: 6,
     space: 28,
     grid: { ...style.grid, show: side === 3 },
@@ -92,12 +93,17 @@ function pointsToDraw(plot: uPlot, index: number, hasRoom: boolean): number[] {
 function optionsOf(lines: readonly Line[], thresholds: readonly Threshold[]): PlotOptions {
   const units = [...new Set(lines.map(({ unit }) => unit))];
   const scaleOf = (unit: string): string => `y${units.indexOf(unit)}`;
+  // Two axes are told apart by the colours of their lines.
+  const axisColor = (unit: string): string =>
+    units.length > 1 ? lines.find((line) => line.unit === unit)!.color : '--text-muted';
   return {
     padding: [8, units.length > 1 ? 0 : 14, 0, 0],
     scales: Object.fromEntries(
       units.map((unit, i) => [scaleOf(unit), { range: valueRange(i === 0 ? thresholds : []) }]),
     ),
-    axes: units.slice(0, 2).map((unit, i) => valueAxis(scaleOf(unit), i === 0 ? 3 : 1)),
+    axes: units
+      .slice(0, 2)
+      .map((unit, i) => valueAxis(scaleOf(unit), i === 0 ? 3 : 1, axisColor(unit))),
     bands: lines.map(({ color }, i) => ({
       series: [3 * i + 3, 3 * i + 2],
       fill: `${token(color)}38`,
@@ -123,11 +129,10 @@ function drawPoints(plot: uPlot, lines: readonly Line[]): void {
   const xOf = (ms: number): number => plot.valToPos(ms, 'x', true);
   lines.forEach(({ samples, color }, i) => {
     const index = 3 * i + 1;
-    const [first, last] = [samples[1], samples.at(-2)];
-    const roomPx =
-      samples.length < 5
-        ? Infinity
-        : (xOf(last!.ms) - xOf(first!.ms)) / ratio / (samples.length - 3);
+    const xs = samples
+      .map(({ ms }) => xOf(ms) - bbox.left)
+      .filter((x) => x >= 0 && x <= bbox.width);
+    const roomPx = xs.length < 3 ? Infinity : (xs.at(-1)! - xs[0]!) / ratio / (xs.length - 1);
     const hasRoom = roomPx >= POINT_ROOM_PX && samples.every(({ reading }) => reading);
     ctx.fillStyle = token(color);
     ctx.beginPath();

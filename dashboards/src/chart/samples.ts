@@ -17,7 +17,8 @@ export interface Sample {
 
 /** So many usual intervals without a reading are a gap. */
 const GAP_INTERVALS = 3.5;
-const NEIGHBOURS = 7;
+/** So many readings on either side tell what is usual. */
+export const NEIGHBOURS = 7;
 const PLAIN_DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)$/;
 
 /** The number that the API's aggregates take a value for. */

@@ -117,19 +117,17 @@ function LinePart({
   );
 }
 
-function StatePart({
-  state,
-  frame,
-  nowMs,
-  legend,
-}: {
+interface StatePartProps {
   state: Shown;
   frame: Frame;
   nowMs: number;
   legend: boolean;
-}): VNode {
+  underTwoAxes: boolean;
+}
+
+function StatePart({ state, frame, nowMs, legend, underTwoAxes }: StatePartProps): VNode {
   const stretches = state.stretches ?? stretchesOfReadings(state.samples, nowMs);
-  const shared = { ...frame, sensorKey: state.key, stretches };
+  const shared = { ...frame, sensorKey: state.key, stretches, underTwoAxes };
   const isBlank = !stretches.some(
     ({ ms, endMs }) => endMs >= frame.span.fromMs && ms <= frame.span.toMs,
   );
@@ -203,6 +201,9 @@ export function SensorChart(props: SensorChartProps): VNode {
   );
   const plotHeight =
     height === 'fill' || groups.size < 2 ? height : Math.max(PLOT_PX_MIN, height / groups.size);
+  const hasTwoAxes = [...groups.values()].some((lines) =>
+    lines.some(({ unit }) => unit !== lines[0]!.unit),
+  );
   const missing = data && !loading ? series.filter((one) => !data.has(sensorKey(one))) : [];
 
   return (
@@ -223,7 +224,13 @@ export function SensorChart(props: SensorChartProps): VNode {
         .filter(({ isState }) => isState)
         .map((state) => (
           <Fragment key={state.key}>
-            <StatePart state={state} frame={frame} nowMs={nowMs} legend={legend} />
+            <StatePart
+              state={state}
+              frame={frame}
+              nowMs={nowMs}
+              legend={legend}
+              underTwoAxes={hasTwoAxes}
+            />
             {props.timeInStates && (
               <TimeInStates
                 name={state.name}

@@ -19,6 +19,8 @@ interface TimelineProps extends Frame {
   sensorKey: string;
   label: string;
   stretches: Stretch[];
+  /** Leaves room for the right axis of a plot above it. */
+  underTwoAxes: boolean;
 }
 
 function draw({ ctx, bbox }: uPlot, { stretches, span, sensorKey }: TimelineProps): void {
@@ -129,9 +131,9 @@ export function Timeline(props: TimelineProps): VNode {
         series: [{}],
         axes: [{ show: false }],
         scales: { y: { range: [0, 1] } },
-        padding: [4, 14, 0, GUTTER_PX],
+        padding: [4, props.underTwoAxes ? GUTTER_PX : 14, 0, GUTTER_PX],
       })}
-      optionsKey=""
+      optionsKey={String(props.underTwoAxes)}
       draw={(plot) => draw(plot, props)}
       stops={() => stretches.map(({ ms }) => Math.max(ms, span.fromMs))}
       readout={readout}

@@ -7,11 +7,12 @@ import { unlessMissing } from '../api/use-latest.ts';
 import { type QueryState, useQuery } from '../api/use-query.ts';
 import { isLive, resolveRange, type TimeRange } from '../time/range.ts';
 import { type History, loadHistory, READINGS_PER_BUCKET_MAX } from './history.ts';
-import { addReading, isQuantity, sampleOf } from './samples.ts';
+import { addReading, isGapAfter, isQuantity, sampleOf } from './samples.ts';
 import { addStretch } from './stretches.ts';
 
 /** Backfill and deletes are not live, and show at the next refresh. */
 const REFRESH_MS = 30_000;
+const RELOAD_MS_MIN = 1_000;
 
 /** By `sensorKey`. A sensor that does not exist has no entry. */
 export type Histories = Map<string, History>;
@@ -44,10 +45,12 @@ export function useHistories(
 ): QueryState<Histories | undefined> {
   const keys = sensors.map(sensorKey);
   const meanwhile = useRef<Latest[] | undefined>(undefined);
+  const loadedAtMs = useRef(0);
   const moves = isLive(range) || resolveRange(range, now()).toMs > now();
   const query = useQuery(
     async (signal) => {
       if (points === 0) return undefined;
+      loadedAtMs.current = performance.now();
       const streamed: Latest[] = (meanwhile.current = []);
       const nowMs = now();
       const request = { ...resolveRange(range, nowMs), points, zone, nowMs };
@@ -84,10 +87,15 @@ export function useHistories(
         meanwhile.current?.push(reading);
         const history = query.data?.get(sensorKey(reading));
         if (!history) continue;
+        const last = history.samples.length - 1;
+        // A device that comes back may have sent what it had buffered, which is not live.
+        const isBack = last < 0 || isGapAfter(history.samples, last, Date.parse(reading.ts));
         extend(history, reading);
         // A load turns too many readings into buckets.
         const isFull = history.samples.length > 2 * READINGS_PER_BUCKET_MAX * points;
-        if (isFull && !meanwhile.current) query.reload();
+        if (!isFull && !isBack) continue;
+        if (performance.now() - loadedAtMs.current > RELOAD_MS_MIN && !meanwhile.current)
+          query.reload();
       }
     },
   });

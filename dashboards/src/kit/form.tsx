@@ -70,6 +70,8 @@ export function TextField(props: TextFieldProps): VNode {
     autocomplete: 'off',
     onInput: (event: Event) => onChange((event.target as HTMLInputElement).value),
   };
+  // Preact's types describe each kind of input apart, and take no union of them.
+  const inputType = type as 'text';
   const step = { number: 'any', 'datetime-local': '1' }[type as string];
   return (
     <Field label={label} hint={hint} error={error}>
@@ -81,7 +83,7 @@ export function TextField(props: TextFieldProps): VNode {
             <input
               {...shared}
               {...attributes}
-              type={type as 'text'}
+              type={inputType}
               step={step}
               list={suggestions && list}
             />

@@ -115,6 +115,11 @@ it('keeps a spike and a short fault in sight, shows the gap, and zooms down to r
   await textOf(page.getByRole('row', { name: 'temp' })).toMatch(/\s20\s+20\.4\d+\s+95\.5/);
   await page.goBack();
   expect(hoursShown(page)).toBe(24);
+
+  await drag(temp, 0.66, 0.72);
+  await expect.poll(() => page.getByText('No readings in this range').count()).toBe(3);
+  await plotOf(page, 'temp');
+  expect(await paintedHeight(temp, 0, 1)).toBe(0);
 });
 
 it('zooms, moves and reads by keyboard', async () => {

@@ -2,6 +2,7 @@
 import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { get } from '../../api/client.ts';
+import { now } from '../../api/connection.ts';
 import { type List, type Sensor, sensorKey } from '../../api/types.ts';
 import { useLatest } from '../../api/use-latest.ts';
 import { useQuery } from '../../api/use-query.ts';
@@ -14,6 +15,7 @@ import { loadTrends, mostTelling, trendSpan } from './trends.ts';
 
 const SETTLE_MS = 150;
 const REFRESH_MS = 30_000;
+const CURRENT_MS = 60_000;
 
 interface Props {
   device: string;
@@ -27,6 +29,8 @@ function Placeholder(): VNode {
 function Values({ device, count }: Props): VNode {
   const span = useObservable(trendSpan);
   const latest = useLatest([device]);
+  const since = new Date(now() - CURRENT_MS).toISOString();
+  const isCurrent = [...(latest.data?.values() ?? [])].some(({ ts }) => ts > since);
   const { data, error } = useQuery(
     async (signal) => {
       if (!latest.data) return undefined;
@@ -34,8 +38,8 @@ function Values({ device, count }: Props): VNode {
       const sensors = mostTelling(all, count);
       return { sensors, trends: await loadTrends(device, sensors, span, signal) };
     },
-    // A new sensor shows first among the latest values.
-    [device, count, span, latest.data?.size],
+    // A new sensor shows first among the latest values, and so does the end of a backfill.
+    [device, count, span, latest.data?.size, isCurrent],
     { refreshMs: REFRESH_MS, keep: true },
   );
   if (!data)

@@ -16,7 +16,8 @@ export const trendSpan = preference('sparklines', '1h');
 
 /** What people look at first comes first, and what a device says about itself comes last. */
 const TELLING = [/temp/i, /state|status/i, /power|humid|pressure|level|flow|co2/i];
-const HOUSEKEEPING = /rssi|snr|linkquality|uptime|heap|wifi|firmware|version|serial|(^|[._])id$/i;
+const HOUSEKEEPING =
+  /rssi|snr|linkquality|uptime|heap|wifi|firmware|version|serial|(^|[._])(id|ts|time|timestamp)$/i;
 
 export function mostTelling(sensors: readonly Sensor[], count: number): Sensor[] {
   // One of each telling kind, so that eight temperatures do not crowd out all else.
