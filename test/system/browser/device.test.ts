@@ -128,12 +128,13 @@ it('says when the server is away, and is live again once it is back', async () =
   const page = await app.open(place('boiler'), { expected: [/net::ERR_/, /503/] });
   await plotOf(page, 'temp');
   const banner = page.getByText('Reconnecting');
+  let streaming;
   await app.restart(async () => {
     await banner.waitFor();
     await textOf(card(page, 'temp')).toMatch(/temp\s+1\b/);
     await checkAccessibility(page);
+    streaming = page.waitForResponse((reply) => reply.ok() && reply.url().includes('/live?'));
   });
-  const streaming = page.waitForResponse(/\/live\?/);
   await banner.waitFor({ state: 'detached' });
   await streaming;
   await app.publish('boiler', { temp: 2.5 });
