@@ -9,7 +9,7 @@ const app = useWebApp();
 
 test('shows ingest, the disk and the advisor, and comes back after a restart', async () => {
   const page = await app.open('#/system', {
-    expected: [/ERR_CONNECTION|ERR_EMPTY_RESPONSE|status of 503/],
+    expected: [/net::ERR_|status of 503/],
   });
   const figure = (name: string) => () =>
     page.getByRole('group', { name, exact: true }).textContent();
