@@ -38,6 +38,8 @@ export default defineConfig({
           name: 'browser',
           include: ['test/system/browser/**/*.test.ts'],
           globalSetup: 'test/system/browser/chromium.ts',
+          // Loading Playwright and axe anew would take each file longer than starting the product.
+          isolate: false,
           ...patience,
         },
       },
