@@ -1,4 +1,6 @@
 /** Webhooks and email against receivers that hang or refuse, and the settings for email. */
+import { once } from 'node:events';
+import { createServer } from 'node:net';
 import { expect, onTestFinished, test } from 'vitest';
 import { sendEmail } from '../../services/alerts/notifications/email.ts';
 import { testNotification } from '../../services/alerts/notifications/message.ts';
@@ -43,6 +45,22 @@ test('mail goes by smtps, but not past a wrong password or an unknown certificat
   await expect(send('wrong', '?tls=unverified')).rejects.toThrow(/535/);
   await send('p%40ss/word', '?tls=unverified');
   expect(server.mails).toMatchObject([{ to: ['a@example.com'], isSecure: true }]);
+});
+
+test('a server that quotes the login does not get the password into the error', async () => {
+  const server = createServer((socket) => {
+    socket.on('error', () => {}).write('220 ready\r\n');
+    socket.on('data', (line) => {
+      const isHello = `${line}`.startsWith('EHLO');
+      socket.write(isHello ? '250-hello\r\n250 AUTH PLAIN\r\n' : `500 unknown: ${line}`);
+    });
+  });
+  onTestFinished(() => void server.close());
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const smtp = smtpOf(`smtp://me:hidden@127.0.0.1:${server.address().port}?tls=off`);
+  await expect(sendEmail(smtp, 'a@example.com', notification, signal)).rejects.toThrow(
+    /500 unknown: AUTH PLAIN \*\*\*$/,
+  );
 });
 
 test('the settings for email are checked, and no error quotes the password', () => {

@@ -26,6 +26,14 @@ function bodyOf({ text, alert }: Notification): string {
   return `${text}\n\n${lines.join('\n')}\n`;
 }
 
+/** A server may quote the command that it refuses, and a login holds the password in base64. */
+function withoutPassword(text: string, username = '', password = ''): string {
+  if (password === '') return text;
+  const logins = [`\0${username}\0${password}`, password];
+  const forms = [...logins.map((login) => Buffer.from(login).toString('base64')), password];
+  return forms.reduce((shown, form) => shown.replaceAll(form, '***'), text);
+}
+
 export async function sendEmail(
   { host, port, isSecure, tls, username, password, from }: SmtpSettings,
   to: string,
@@ -64,7 +72,8 @@ export async function sendEmail(
     } = error as Error & Record<'code' | 'responseCode', never>;
     // A refused login can be mended in the settings while the job waits.
     const Fault = responseCode >= 500 && code !== 'EAUTH' ? HopelessError : Error;
-    throw new Fault(`cannot send mail through ${host}:${port}: ${message}`);
+    const reason = withoutPassword(message, username, password);
+    throw new Fault(`cannot send mail through ${host}:${port}: ${reason}`);
   } finally {
     signal.removeEventListener('abort', breakOff);
     breakOff();
