@@ -9,10 +9,16 @@ import type { Instant } from '../reading.ts';
 import { readingAt, type Reading } from '../store/paths.ts';
 import type { ReadingQuery } from '../store/readings.ts';
 import type { DeviceRecord, SensorRecord, Store } from '../store/store.ts';
+import { ALL_TIME } from '../store/time-range.ts';
 import { CLOCK_SLACK_MS, type Watch } from './watch.ts';
 
 /** Of more than this, only the newest is judged too. */
 const REPLAYED_READINGS_MAX = 10_000;
+/**
+ * Any process takes over within seconds, so this far into a gap none was left to store a reading.
+ * Those with later times came after the outage, from a broker's queue or a gateway's buffer.
+ */
+const GAP_HEARD_MS_MAX = 120_000;
 
 export interface Gap {
   readonly fromMs: number;
@@ -23,6 +29,8 @@ export interface Gap {
 export interface Sources {
   readonly store: Store;
   readonly backfillAfterMs: number;
+  /** When Tidewell could hear devices again, after its last outage. */
+  readonly listeningSinceMs: number;
 }
 
 const at = (ms: number): Instant => ({ ms, nanos: 0 });
@@ -78,6 +86,17 @@ async function primeRate(store: Store, sensor: SensorRecord, watch: Watch, fromM
   }
 }
 
+/** The parts of a gap whose readings can have been live when they were stored. */
+function liveSpans({ fromMs }: Gap, sources: Sources): [fromMs: number, toMs: number][] {
+  const heardUntilMs = fromMs + GAP_HEARD_MS_MAX;
+  const liveAgainMs = sources.listeningSinceMs - sources.backfillAfterMs;
+  if (liveAgainMs <= heardUntilMs) return [[fromMs, ALL_TIME.to.ms]];
+  return [
+    [fromMs, heardUntilMs],
+    [liveAgainMs, ALL_TIME.to.ms],
+  ];
+}
+
 export async function catchUp(sources: Sources, watch: Watch, gap: Gap): Promise<void> {
   const { store, backfillAfterMs } = sources;
   const [device, sensor] = (await lookUp(store, watch)) ?? [];
@@ -92,11 +111,13 @@ export async function catchUp(sources: Sources, watch: Watch, gap: Gap): Promise
   if (!latest || seenMs === undefined || latest.ms > seenMs + CLOCK_SLACK_MS) return;
   if (watch.window) await primeRate(store, sensor, watch, gap.fromMs);
   if (latest.ms >= gap.fromMs) {
-    const query = { from: at(gap.fromMs), limit: REPLAYED_READINGS_MAX };
-    for await (const page of readings(store, sensor, query)) {
-      for (const reading of page) watch.replay(reading, Date.now());
+    for (const [fromMs, toMs] of liveSpans(gap, sources)) {
+      const query = { from: at(fromMs), to: at(toMs), limit: REPLAYED_READINGS_MAX };
+      for await (const page of readings(store, sensor, query)) {
+        for (const reading of page) watch.replay(reading, Date.now());
+      }
+      if (latest.ms >= fromMs && latest.ms < toMs) watch.replay(latest, Date.now());
     }
-    watch.replay(latest, Date.now());
   } else if (gap.takesPresent && !watch.window && latest.ms >= seenMs - backfillAfterMs) {
     watch.read(latest, Date.now());
   }

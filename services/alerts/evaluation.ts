@@ -139,8 +139,9 @@ export class Evaluation implements Subscriber {
 
   async #catchUp(watches: readonly Watch[], gapOf: (watch: Watch) => Gap): Promise<void> {
     if (watches.length === 0) return;
-    const { store, feed } = this.#parts;
-    const sources = { store, backfillAfterMs: feed.backfillAfterMs };
+    const { store, feed, vigil } = this.#parts;
+    const listeningSinceMs = Math.min(vigil.listeningSinceMs, Date.now());
+    const sources = { store, backfillAfterMs: feed.backfillAfterMs, listeningSinceMs };
     this.#isCatchingUp = true;
     await feed.settled();
     await this.#askStore(watches, (watch) => catchUp(sources, watch, gapOf(watch)));

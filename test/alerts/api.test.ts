@@ -1,7 +1,9 @@
 /** Rules, alerts and notifications through the API. Messages go to a process that does not evaluate. */
 import { createHmac } from 'node:crypto';
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { catchUp } from '../../services/alerts/catch-up.ts';
 import { readSmtpSettings } from '../../services/alerts/notifications/smtp-settings.ts';
+import { Watch } from '../../services/alerts/watch.ts';
 import { API_TARGETS, startApi } from '../api/api.ts';
 import { openStream } from '../live/stream.ts';
 import { useDatabase } from '../store/targets.ts';
@@ -219,6 +221,32 @@ describe.each(API_TARGETS)('$name', (target) => {
     await send('siren', { t: 1 });
     const expected = ['firing 11 true', 'firing 12 true', 'resolved 11 false', 'resolved 12 true'];
     await eventually(() => expect(published.toSorted()).toEqual(expected));
+  });
+
+  test('what a broker has queued during an outage is backfill to the catch-up too', async () => {
+    const nowMs = Date.now();
+    const fired = async (device: string, listeningSinceMs: number) => {
+      const values: unknown[] = [];
+      const rule = { ...HOT, condition: { ...HOT.condition, hysteresis: 0 }, for: '0s' };
+      const watch = new Watch(
+        rule as never,
+        device,
+        {},
+        {
+          happened: (_, { firing, ending }) => ending ?? values.push(firing.value),
+          changed() {},
+        },
+      );
+      const sources = { store: second.store, backfillAfterMs: 300_000, listeningSinceMs };
+      await catchUp(sources, watch, { fromMs: nowMs - 60 * 60_000, takesPresent: false });
+      return values;
+    };
+    const ago = (minutes: number, t: number) => ({ ts: nowMs - minutes * 60_000, t });
+    await send('queued', [ago(59.5, 11), ago(59, 1), ago(30, 12), ago(29, 1), ago(1, 13)]);
+    await send('stale', ago(30, 12));
+    expect([await fired('queued', nowMs), await fired('stale', nowMs)]).toEqual([[11, 13], []]);
+    // If only the evaluation was held up, they may all have been live.
+    expect(await fired('queued', 0)).toEqual([11, 12, 13]);
   });
 
   test('a process that has lost the lease can record nothing', async () => {
