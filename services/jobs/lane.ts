@@ -7,6 +7,7 @@ import { randomUUID } from 'node:crypto';
 import { setMaxListeners } from 'node:events';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from '../log.ts';
+import { concurrently } from '../store/concurrently.ts';
 import { StoreUnavailableError } from '../store/errors.ts';
 import { attemptJob } from './attempt.ts';
 import { isFinished } from './job.ts';
@@ -20,6 +21,7 @@ const KEPT_MS = 30 * 86_400_000;
 const LOOK_INTERVAL_MS_MAX = 30_000;
 const OFFERS_A_LOOK_MAX = 5000;
 const REMOVALS_A_LOOK_MAX = 500;
+const REMOVALS_AT_ONCE = 16;
 
 /** A queue that several processes take tickets from. */
 export interface SharedQueue {
@@ -39,12 +41,25 @@ export interface LaneContext {
   readonly isWorker: boolean;
   readonly lookIntervalMs: number;
   readonly leaseMs: number;
+  /** How many records of done jobs are kept, and as many of failed ones. */
+  readonly keptMax: number;
 }
 
 /** A clock that has gone back must not make the wait longer than it was meant to be. */
 function ticketFor({ id, state, turn, dueMs, updatedMs }: JobOutline): Ticket {
   const delayMs = state === 'queued' ? Math.max(0, dueMs - Math.max(Date.now(), updatedMs)) : 0;
   return { id, turn, delayMs };
+}
+
+/** Each look reads every record, and a rule that flaps makes jobs without end, so age is not enough. */
+function outlived(jobs: readonly JobOutline[], keptMs: number, keptMax: number): JobOutline[] {
+  const keptFromMs = Date.now() - keptMs;
+  return (['done', 'failed'] as const).flatMap((state) =>
+    jobs
+      .filter((job) => job.state === state)
+      .sort((a, b) => b.updatedMs - a.updatedMs)
+      .filter(({ updatedMs }, newer) => newer >= keptMax || updatedMs < keptFromMs),
+  );
 }
 
 export class Lane {
@@ -144,9 +159,9 @@ export class Lane {
     const { signal } = this.#stop;
     let lastFault = '';
     while (!signal.aborted) {
-      let records = 0;
+      let extraMs = 0;
       try {
-        records = await this.#look();
+        extraMs = await this.#look();
         lastFault = '';
       } catch (error) {
         const fault = `cannot look for ${this.handler.kind} jobs: ${String(error)}`;
@@ -154,14 +169,17 @@ export class Lane {
         if (!isKnown && !signal.aborted) logger.warn(fault);
         lastFault = fault;
       }
-      const intervalMs = Math.min(lookIntervalMs + records, LOOK_INTERVAL_MS_MAX);
+      const intervalMs = Math.min(lookIntervalMs + extraMs, LOOK_INTERVAL_MS_MAX);
       await sleep(intervalMs, undefined, { signal, ref: false }).catch(() => {});
     }
   }
 
-  /** Offers what waits or was left, adds what is due and forgets what is old. Counts the records. */
+  /**
+   * Offers what waits or was left, adds what is due and forgets what is old. Gives the time by which
+   * the next look is put off, which is none while there is more to forget.
+   */
   async #look(): Promise<number> {
-    const { records, metrics } = this.#context;
+    const { records, metrics, keptMax } = this.#context;
     const { kind, keptMs = KEPT_MS } = this.handler;
     const jobs = await records.outlines(kind);
     metrics.counted(kind, jobs);
@@ -173,10 +191,12 @@ export class Lane {
     const readyMs = ({ createdMs, dueMs }: JobOutline) => Math.max(createdMs, dueMs);
     this.#offer(ready.sort((a, b) => readyMs(a) - readyMs(b)).slice(0, OFFERS_A_LOOK_MAX));
 
-    const old = jobs.filter((job) => isFinished(job) && job.updatedMs < Date.now() - keptMs);
-    for (const job of old.slice(0, REMOVALS_A_LOOK_MAX)) await records.remove(job);
+    const old = outlived(jobs, keptMs, keptMax);
+    await concurrently(old.slice(-REMOVALS_A_LOOK_MAX), REMOVALS_AT_ONCE, async (job) => {
+      await records.remove(job);
+    });
     const due = unfinished.length === 0 ? await this.handler.due?.() : undefined;
     if (due && !this.#stop.signal.aborted) await this.add(due.id, due.input);
-    return jobs.length;
+    return old.length > REMOVALS_A_LOOK_MAX ? 0 : jobs.length;
   }
 }

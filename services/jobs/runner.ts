@@ -7,6 +7,7 @@ import { JobMetrics } from './metrics.ts';
 
 const LOOK_INTERVAL_MS = 2000;
 const LEASE_MS = 15_000;
+const KEPT_MAX = 2000;
 
 export interface RunnerOptions {
   readonly records: JobRecords;
@@ -18,6 +19,7 @@ export interface RunnerOptions {
   readonly isWorker?: boolean | undefined;
   readonly lookIntervalMs?: number;
   readonly leaseMs?: number;
+  readonly keptMax?: number;
 }
 
 /** A retry that cannot be. Its message says why. */
@@ -29,9 +31,18 @@ export class JobRunner implements JobQueue {
 
   constructor(options: RunnerOptions) {
     const { records, logger, registry, shared, isWorker = false } = options;
-    const { lookIntervalMs = LOOK_INTERVAL_MS, leaseMs = LEASE_MS } = options;
+    const { lookIntervalMs = LOOK_INTERVAL_MS, leaseMs = LEASE_MS, keptMax = KEPT_MAX } = options;
     const metrics = new JobMetrics(registry, shared);
-    this.#context = { records, logger, metrics, shared, isWorker, lookIntervalMs, leaseMs };
+    this.#context = {
+      records,
+      logger,
+      metrics,
+      shared,
+      isWorker,
+      lookIntervalMs,
+      leaseMs,
+      keptMax,
+    };
   }
 
   /** Undefined where Redis is not in use. */

@@ -98,6 +98,18 @@ function testOutcomes(newKind: NewKind): void {
     expect([runs, dueMs - updatedMs]).toEqual([['broken', 'next'], DAY_MS]);
   });
 
+  test('that have ended are kept up to a number, and done ones push out no failed one', async () => {
+    const { start, records, kind } = await newKind({ claim: async () => false });
+    const nowMs = Date.now();
+    for (const [at, state] of ['queued', 'failed', 'done', 'done', 'done', 'done'].entries()) {
+      const times = { createdMs: nowMs, updatedMs: nowMs + at, dueMs: 0 };
+      await records.insert({ kind, id: `${at}`, turn: `turn-${at}`, state, attempts: 1, ...times });
+    }
+    start({}, { keptMax: 2 });
+    const ids = async () => (await records.outlines(kind)).map(({ id }) => id);
+    await expect.poll(ids).toEqual(['0', '1', '4', '5']);
+  });
+
   test('recur for as long as one is due, never while one is unfinished', async () => {
     let done = 0;
     const { start, records, kind } = await newKind({
