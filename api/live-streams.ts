@@ -2,7 +2,7 @@
 import type { ServerResponse } from 'node:http';
 import { Gauge, type Registry } from 'prom-client';
 import type { LiveFeed } from '../services/live/feed.ts';
-import { scanTags, type Tagged } from '../services/live/tagged.ts';
+import { SCAN_PAUSE_MS_MIN, scanTags, type Tagged } from '../services/live/tagged.ts';
 import { Rounds } from '../services/rounds.ts';
 import type { Store } from '../services/store/store.ts';
 import { EventStream } from './event-stream.ts';
@@ -20,15 +20,20 @@ export interface Choice {
   readonly sensors: readonly string[];
 }
 
+/** A stream that follows tags, with the devices that it has at present. */
+interface Follower {
+  readonly choice: Choice;
+  devices?: readonly string[];
+}
+
 export class LiveStreams {
   readonly #store: Store;
   readonly #feed: LiveFeed;
   readonly #streams = new Set<EventStream>();
-  /** Streams that follow tags, with the devices that they have at present. */
-  readonly #tagged = new Map<EventStream, { choice: Choice; devices?: readonly string[] }>();
+  readonly #tagged = new Map<EventStream, Follower>();
   readonly #heart = setInterval(() => this.#streams.forEach((each) => each.beat()), HEARTBEAT_MS);
   readonly #scans: Rounds;
-  #scanPauseMs = HEARTBEAT_MS;
+  #scanPauseMs = SCAN_PAUSE_MS_MIN;
   #isClosed = false;
 
   constructor(store: Store, feed: LiveFeed, registry: Registry) {
@@ -73,8 +78,11 @@ export class LiveStreams {
     if (choice.tags.length === 0) {
       this.#subscribe(stream, choice, choice.devices.length > 0 ? choice.devices : undefined);
     } else {
-      this.#tagged.set(stream, { choice });
+      const entry: Follower = { choice };
+      this.#tagged.set(stream, entry);
       await this.#scans.run();
+      // If the store did not answer, the scan that finds the devices has a gap to report.
+      entry.devices ??= [];
     }
     await this.#feed.settled();
   }

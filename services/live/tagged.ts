@@ -2,7 +2,7 @@
 import type { DeviceRecord, Store } from '../store/store.ts';
 
 const DEVICES_PER_PAGE = 2_000;
-const SCAN_PAUSE_MS_MIN = 1000;
+export const SCAN_PAUSE_MS_MIN = 1000;
 /** A large fleet is read less often, so that reading it stays a small part of the work. */
 const SCAN_PAUSE_MS_PER_DEVICE = 0.25;
 

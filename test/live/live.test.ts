@@ -1,5 +1,5 @@
 /** GET /live, from the process that takes the messages and from another one on the same store. */
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, beforeEach, describe, expect, test, vi } from 'vitest';
 import { STREAMS_MAX } from '../../api/live-streams.ts';
 import { API_TARGETS, expectProblem, startApi } from '../api/api.ts';
 import { useDatabase } from '../store/targets.ts';
@@ -117,6 +117,19 @@ describe.each(API_TARGETS)('$name', (target) => {
     await stream.until(49);
     await expect.poll(() => stream.values().includes(`49 ${padding}`)).toBe(true);
     expect(stream.texts().length).toBeLessThan(80);
+  });
+
+  test('a stream whose tags could not be read at first is told of the gap', async () => {
+    await send('unlucky', { v: 0 });
+    await writer.editor.changeDevice('unlucky', { tags: ['unlucky'] });
+    const devices = vi.spyOn(writer.store, 'devices').mockImplementation(() => {
+      throw new Error('the store is away');
+    });
+    const stream = await openStream(urls['the same'], 'tag=unlucky');
+    devices.mockRestore();
+    await expect.poll(() => stream.items('gap')).toHaveLength(1);
+    await send('unlucky', { v: 1 });
+    expect(await stream.until(1)).toEqual([1]);
   });
 
   test('nothing follows the commits once the streams have closed', idle);
