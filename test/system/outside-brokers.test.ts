@@ -1,5 +1,6 @@
 /** Tidewell behind a real Mosquitto. The tests mostly wait, so they run side by side. */
 import { test } from 'vitest';
+import { clientOf } from '../alerts/client.ts';
 import { readAll } from '../support/clients.ts';
 import { scrape } from '../support/metrics.ts';
 import { startTidewell } from '../support/tidewell.ts';
@@ -167,5 +168,41 @@ test(
     await device.publishAsync('spBv1.0/plant/NDATA/edge', Buffer.from('1204100150051801', 'hex'));
     expect(await command).toBe('spBv1.0/plant/NCMD/edge');
     await device.endAsync();
+  },
+);
+
+test(
+  'an alert is published on the broker, and is not read back as data',
+  PATIENCE,
+  async (context) => {
+    const { expect } = context;
+    const start = rig(context);
+    const mosquitto = await start.mosquitto();
+    await mosquitto.start();
+    const tidewell = await start.tidewell({ TIDEWELL_MQTT_URL: mosquitto.url });
+    const api = clientOf(tidewell.httpUrl);
+    const rule = await api.addRule({
+      ...{ device: 'oven', sensor: 'v', condition: { type: 'above', threshold: 10 } },
+      notify: [{ type: 'mqtt', topic: 'alerts/oven', retain: true }],
+    });
+    await expect.poll(() => gauge(tidewell, mosquitto, 'up'), POLL).toBe(1);
+    await mosquitto.publish('oven', ['{"v":11}']);
+    const ignored = async () => (await api.ok('GET', 'ignored')).data;
+    await expect.poll(ignored, POLL).toMatchObject([{ topic: 'alerts/oven', reason: 'alert' }]);
+
+    const [siren, events] = [await mosquitto.connect(), []];
+    context.onTestFinished(() => siren.endAsync(true));
+    siren.on('message', (_topic, payload) => events.push(JSON.parse(`${payload}`).event));
+    await siren.subscribeAsync('alerts/#', { qos: 1 });
+    await mosquitto.publish('oven', ['{"v":1}']);
+    await expect.poll(() => events, POLL).toEqual(['firing', 'resolved']);
+    expect((await api.ok('GET', 'devices')).data).toMatchObject([{ device: 'oven' }]);
+
+    await mosquitto.stop();
+    const { data } = await api.ok('POST', `alert-rules/${rule.id}/test`);
+    expect(data).toMatchObject([
+      { delivered: false, error: expect.stringContaining(mosquitto.name) },
+    ]);
+    expect(JSON.stringify([data, await api.ok('GET', 'jobs')])).not.toContain(PASSWORD);
   },
 );

@@ -2,6 +2,9 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { expect, onTestFinished, test, vi } from 'vitest';
+import { openStore } from '../../services/store/store.ts';
+import { clientOf } from '../alerts/client.ts';
+import { DAY_MS, reading, storeOptions, write } from '../store/targets.ts';
 import { startEngineForTest, startForTest } from '../support/instance.ts';
 import { scrapeText } from '../support/metrics.ts';
 import { executeCql } from '../support/storage.ts';
@@ -87,4 +90,25 @@ test('jobs outlive a missing Redis, a worker with another folder, and a killed w
     expect(code).toBe(0);
     expect(stdout + stderr).not.toContain(PASSWORD.slice(0, 7));
   }
+});
+
+test('a rollup that the API finds due waits in Redis, and a worker makes it', async () => {
+  const [engine, redis] = await Promise.all([startEngineForTest(), prepareRedis()]);
+  onTestFinished(async () => void (await redis.kill()));
+  await redis.start();
+  const store = await openStore(storeOptions(`127.0.0.1:${engine.port}`));
+  const oldMs = (Math.floor(Date.now() / DAY_MS) - 40) * DAY_MS;
+  await write(store, 'oven', 't', [reading(oldMs, 4), reading(oldMs + 1, 6)]);
+  await store.rollups.policy.keep({ readingsMs: 30 * DAY_MS });
+  await store.close();
+
+  const env = { TIDEWELL_CQL_PORT: `${engine.port}`, TIDEWELL_REDIS_URL: redis.url };
+  const { ok } = clientOf((await startForTest(env, { args: ['api'] })).httpUrl);
+  await expect.poll(() => redis.call('KEYS', 'tidewell:*:rollup:wait')).toHaveLength(1);
+  await startForTest(env, { args: ['worker'] });
+  await expect
+    .poll(async () => (await ok('GET', 'jobs?kind=rollup')).data.at(-1))
+    .toMatchObject({ state: 'done', attempts: 1, progress: { rollups: 1 } });
+  const { data } = await ok('GET', 'aggregates?device=oven&sensor=t&every=1d&fn=count,avg');
+  expect(data).toMatchObject([{ count: 2, avg: 5 }]);
 });
