@@ -57,11 +57,13 @@ export class Aggregation {
 
     let carry = start;
     let before: BucketRow | undefined;
-    let emptyMs = Math.max(fromMs, buckets.startOf(range.from.ms));
+    const listedFromMs = Math.max(range.from.ms, fill === 'none' ? this.#knownFromMs : -Infinity);
+    let emptyMs = Math.max(fromMs, buckets.startOf(listedFromMs));
     for await (const [ms, summary] of this.#occupiedThenEnd(read)) {
       const facts = summary && this.#facts(ms, summary, carry, await scan?.numbersOf(summary));
       const after = facts && { ms, results: functions.map((fn) => fn.of(facts)) };
-      for (; this.listsEmpty && emptyMs < Math.min(ms, endMs); emptyMs = buckets.endOf(emptyMs)) {
+      const untilMs = Math.min(ms, endMs, this.#emptyListedUntilMs(carry));
+      for (; emptyMs < untilMs; emptyMs = buckets.endOf(emptyMs)) {
         const isKnown = buckets.endOf(emptyMs) > this.#knownFromMs;
         const empty = this.#facts(emptyMs, NOTHING, carry);
         const row = filledRow(emptyMs, functions, isKnown ? fill : 'null', empty, {
@@ -79,10 +81,15 @@ export class Aggregation {
     }
   }
 
-  /** The buckets that start before `toMs`, the last first. It works through windows of time. */
+  /**
+   * The buckets that start before `toMs`, the last first. It works through windows of time, which
+   * widen where readings are sparse and narrow again where they are dense.
+   */
   async *descending(toMs = Infinity): AsyncGenerator<BucketRow> {
-    const [buckets, { range }, { bucketsHint }] = [this.#buckets, this.#scope, this.#query];
-    let endMs = Math.min(toMs, buckets.endOf(lastMsOf(range)));
+    const [buckets, { range, heldUntilMs }] = [this.#buckets, this.#scope];
+    const { bucketsHint, fill } = this.#query;
+    const lastMs = Math.min(lastMsOf(range), fill === 'none' ? heldUntilMs : Infinity);
+    let endMs = Math.min(toMs, buckets.endOf(lastMs));
     for (let count = bucketsHint; endMs > range.from.ms;) {
       if (!this.listsEmpty) {
         const last = await this.#history.nearest(narrowed(range, -Infinity, endMs), 'desc');
@@ -90,19 +97,26 @@ export class Aggregation {
         endMs = buckets.endOf(last.ms);
       }
       const widthMs = Math.ceil(count * buckets.widthMs);
-      let startMs = buckets.startOf(
+      const startMs = buckets.startOf(
         widthMs < endMs - range.from.ms ? endMs - widthMs : range.from.ms,
       );
-      let rows: BucketRow[] = [];
-      for await (const row of this.ascending(startMs, endMs)) {
-        if (rows.push(row) < 2 * bucketsHint + 2) continue;
-        rows = rows.slice(bucketsHint);
-        startMs = rows[0]!.ms;
+      const rows: BucketRow[] = [];
+      const rowsMax = count > bucketsHint ? WINDOW_GROWTH * bucketsHint : Infinity;
+      for await (const row of this.ascending(startMs, endMs)) if (rows.push(row) > rowsMax) break;
+      if (rows.length > rowsMax) {
+        count /= WINDOW_GROWTH;
+        continue;
       }
       if (rows.length < bucketsHint / 2) count *= WINDOW_GROWTH;
       yield* rows.reverse();
       endMs = startMs;
     }
+  }
+
+  /** Without a fill, only a value that holds gives an empty bucket something to show. */
+  #emptyListedUntilMs({ held }: Carry): number {
+    if (this.#query.fill !== 'none') return Infinity;
+    return this.listsEmpty && held !== undefined ? this.#scope.heldUntilMs : -Infinity;
   }
 
   #needs(what: AggregateFunction['needs']): boolean {

@@ -1,5 +1,6 @@
 /** The cases that are easy to get wrong, each with its right value. */
-import { describe, expect, test } from 'vitest';
+import { describe, expect, test, vi } from 'vitest';
+import { Aggregation } from '../../services/aggregates/aggregation.ts';
 import { Distribution, EXACT_COUNT_MAX } from '../../services/aggregates/percentiles.ts';
 import { API_TARGETS, expectProblem, useApi } from '../api/api.ts';
 import { DAY_MS, reading, T0, write } from '../store/targets.ts';
@@ -80,6 +81,31 @@ describe.each(API_TARGETS)('GET /aggregates on $name', (target) => {
     const [integral] = await column('now', { from: startMs, to: 'now+1d', fn: 'integral' });
     expect(integral).toBeGreaterThanOrEqual(20);
     expect(integral).toBeLessThanOrEqual((2 * (Date.now() + 1 - startMs)) / 1000);
+  });
+
+  test.each(['asc', 'desc'])('passes over times when nothing holds, in %s order', async (order) => {
+    await write(api.store, 'brief', 's', [reading(T0, 2)]);
+    const query = { device: 'brief', sensor: 's', fn: 'twa', every: '1ms', order, limit: 2 };
+    const { data } = (await api.get('aggregates', { ...query, from: 0, to: '2100-01-01' })).json();
+    expect(data).toMatchObject([{ twa: 2 }, { twa: 2 }]);
+    expect(await ask('brief', { ...query, from: 0, to: T0 + 1 })).toMatchObject([{ twa: 2 }]);
+  });
+
+  test('reads little of a dense past for a page that starts in a sparse one', async () => {
+    const dense = Array.from({ length: 3000 }, (_, at) => reading(T0 + at, at));
+    const sparse = Array.from({ length: 8 }, (_, at) => reading(T0 + 10 ** (at + 4), -1));
+    await write(api.store, 'burst', 's', [...dense, ...sparse]);
+    const real = Aggregation.prototype.ascending;
+    let workedOut = 0;
+    const spy = vi.spyOn(Aggregation.prototype, 'ascending').mockImplementation(async function* (
+      ...args
+    ) {
+      for await (const row of real.apply(this, args)) yield (workedOut++, row);
+    });
+    const query = { device: 'burst', sensor: 's', every: '1ms', order: 'desc', limit: 10 };
+    const { data } = (await api.get('aggregates', query).finally(() => spy.mockRestore())).json();
+    expect(data.map(({ avg }) => avg)).toEqual([...Array(8).fill(-1), 2999, 2998]);
+    expect(workedOut).toBeLessThan(500);
   });
 
   test('follows a counter across a reset, and its buckets add up', async () => {
