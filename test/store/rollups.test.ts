@@ -122,6 +122,26 @@ describe.each([ENGINE_PACKED, ...CLUSTERS])('rollups on $name', (target) => {
     await expectAnswers(store, 'held', history(OLD_MS));
   });
 
+  test.runIf(target.engine)('keep what a deletion leaves in the midst of a sweep', async () => {
+    const store = await open('midst');
+    await store.rollups.policy.keep({ readingsMs: 30 * DAY_MS });
+    const job = new RollupJob(store);
+    const due = await job.due();
+    let progress;
+    const checkpoint = (reached) => {
+      progress = reached;
+      throw new Error('cut short');
+    };
+    await expect(job.run(due, { signal, checkpoint })).rejects.toThrow('cut short');
+    const [fromMs, toMs] = [OLD_MS + 8 * MINUTE_MS, OLD_MS + 50 * MINUTE_MS];
+    await erase(store, 'midst', fromMs, toMs);
+    await job.run({ ...due, progress }, { signal, checkpoint() {} });
+    await store.compact();
+    expect(await count('readings')).toBe(0);
+    const left = history(OLD_MS).filter(({ ms }) => ms < fromMs || ms >= toMs);
+    await expectAnswers(store, 'midst', left);
+  });
+
   test.runIf(!target.engine)(
     'serve while they are true, and are repaired after late data and a crash',
     async () => {
@@ -171,9 +191,14 @@ describe.each([ENGINE_PACKED, ...CLUSTERS])('rollups on $name', (target) => {
     await store.rollups.policy.keep({});
     const imported = reading(OLD_MS - 10 * DAY_MS, 3);
     await write(store, 'gone', 's', [imported, reading(OLD_MS + 1, 99)]);
+    await write(store, 'camera', 's', [reading(OLD_MS + MINUTE_MS, 99)]);
     await expectAnswers(store, 'gone', [imported, ...history(OLD_MS)]);
     await expire(store);
     await expectAnswers(store, 'gone', [imported, ...history(OLD_MS)]);
+    expect(
+      await aggregate(store, 'camera', { fn: 'count,sum' }),
+      'one latecomer does not replace a rollup of one reading',
+    ).toMatchObject([{ count: 1, sum: null }]);
   });
 
   test('follow a deletion, refuse to be split, pass to another sensor, and expire', async () => {

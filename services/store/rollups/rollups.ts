@@ -1,6 +1,7 @@
 /**
  * Keeps a sensor's rollups true to its readings. Where readings may have expired, a rollup gives way
- * only to at least as many of them, so it is never made again from a remnant or from nothing.
+ * only to at least as many of them that span its own, so it is never made again from a remnant, from
+ * latecomers alone or from nothing.
  */
 import {
   slotFrom,
@@ -55,7 +56,11 @@ function pairUp(raws: readonly Summary[], stored: readonly Summary[]): Pair[] {
   return pairs;
 }
 
-const hasAll = ({ raw, stored }: Pair): boolean => (raw?.rows ?? 0) >= (stored?.rows ?? 0);
+function hasAll({ raw, stored }: Pair): boolean {
+  if (!raw || !stored) return !stored;
+  return raw.rows >= stored.rows && raw.startMs <= stored.startMs && raw.endMs >= stored.endMs;
+}
+
 const span = (fromMs: number, toMs: number): TimeRange => narrowed(ALL_TIME, fromMs, toMs);
 const countRows = (summaries: readonly Summary[]): number =>
   summaries.reduce((sum, { rows }) => sum + rows, 0);
@@ -111,11 +116,14 @@ export class Rollups {
     const [firstMs, lastMs] = [slotOf(range.from.ms), slotOf(lastMsOf(range))];
     const mayHaveRollups = this.marks !== undefined || firstMs < this.policy.wholeFromMs;
     if (!mayHaveRollups) return deleteReadings(this.#context, id, range);
-    const fromMs = (await this.#survives(id, firstMs, range)) ? firstMs + SLOT_MS : firstMs;
-    const toMs = (await this.#survives(id, lastMs, range)) ? lastMs : lastMs + SLOT_MS;
+    const cutSlotsMs: number[] = [];
+    for (const slotMs of new Set([firstMs, lastMs])) {
+      if (!(await this.#survives(id, slotMs, range))) cutSlotsMs.push(slotMs);
+    }
     await this.marks?.add(id, { fromMs: firstMs, toMs: lastMs + SLOT_MS });
     await deleteReadings(this.#context, id, range);
-    await this.table.remove(id, fromMs, toMs);
+    await this.table.remove(id, firstMs + SLOT_MS, lastMs);
+    for (const slotMs of cutSlotsMs) await this.#shrink(id, slotMs);
   }
 
   /** Gives another sensor what only rollups can tell. It is safe to repeat. */
@@ -144,6 +152,14 @@ export class Rollups {
       throw new IndivisibleRollupError(slotMs);
     }
     return false;
+  }
+
+  /** Makes a rollup again from what a deletion has left, since no sweep may pass it a second time. */
+  async #shrink(id: Buffer, slotMs: number): Promise<void> {
+    const stored = await collected(this.table.read(id, slotMs, slotMs + SLOT_MS));
+    if (stored.length === 0) return;
+    const [raw] = await collected(this.#slots(id, span(slotMs, slotMs + SLOT_MS)));
+    await this.#replace(id, [{ slotMs, raw }]);
   }
 
   async #replace(id: Buffer, pairs: readonly Pair[]): Promise<void> {
