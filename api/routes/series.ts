@@ -8,6 +8,7 @@ import {
   bucketsOf,
   isOpen,
   settleScope,
+  settleScopeUntil,
   stepForPoints,
   type Calendar,
 } from '../../services/aggregates/scope.ts';
@@ -107,9 +108,12 @@ type Series = readonly [place: readonly string[], json: string];
 async function* rowsOf(
   sensor: SensorRecord,
   { store, range, calendar, functions, fill }: Plan,
+  lastMs?: number,
 ): AsyncGenerator<BucketRow> {
   const history = store.history(sensor);
-  const scope = await settleScope(history, range);
+  const scope = await (lastMs === undefined
+    ? settleScope(history, range)
+    : settleScopeUntil(history, range, lastMs));
   if (!scope) return;
   const query = { functions, fill, bucketsHint: BUCKETS_MAX };
   let count = 0;
@@ -138,6 +142,21 @@ async function* eachSensor(sensors: AsyncIterable<Selected>, plan: Plan): AsyncG
   }
 }
 
+/** Where a group's open end is, if that matters: a value must hold for as long as the others report. */
+async function lastMsOfGroup(
+  sensors: readonly Selected[],
+  { store, range, functions, fill }: Plan,
+): Promise<number | undefined> {
+  const carriesOn = fill !== 'none' || functions.some(({ measures }) => measures === 'held');
+  if (!carriesOn || !isOpen(range.to)) return undefined;
+  let lastMs: number | undefined;
+  await concurrently(sensors, SENSORS_AT_ONCE, async (sensor) => {
+    const last = await store.history(sensor).nearest(range, 'desc');
+    if (last) lastMs = Math.max(lastMs ?? -Infinity, last.ms);
+  });
+  return lastMs;
+}
+
 async function* eachGroup(
   groups: [string, Selected[]][],
   ways: Across[],
@@ -145,8 +164,9 @@ async function* eachGroup(
 ): AsyncGenerator<Series[]> {
   for (const [group, sensors] of groups) {
     const combination = new Combination(ways, plan.calendar.step === undefined);
+    const lastMs = await lastMsOfGroup(sensors, plan);
     await concurrently(sensors, SENSORS_AT_ONCE, async (sensor) => {
-      for await (const row of rowsOf(sensor, plan)) combination.add(row);
+      for await (const row of rowsOf(sensor, plan, lastMs)) combination.add(row);
       if (combination.size > BUCKETS_MAX) throw tooManyBuckets(BUCKETS_MAX);
     });
     const items = combination.rows().map((row) => bucketJson(plan.functions, row));

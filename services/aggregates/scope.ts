@@ -30,6 +30,16 @@ export interface Scope {
 
 export const isOpen = ({ ms }: Instant): boolean => ms < CLOSED_MS_MIN || ms > CLOSED_MS_MAX;
 
+/** The scope of one of several sensors whose open end is the last reading of them all. */
+export async function settleScopeUntil(
+  history: History,
+  { from }: TimeRange,
+  lastMs: number,
+): Promise<Scope | undefined> {
+  const scope = await settleScope(history, { from, to: { ms: lastMs + 1, nanos: 0 } });
+  return scope && { ...scope, heldUntilMs: Math.min(scope.heldUntilMs, lastMs) };
+}
+
 /** Undefined if the range is empty, or has an open end and no readings. */
 export async function settleScope(history: History, asked: TimeRange): Promise<Scope | undefined> {
   const { from, to } = asked;

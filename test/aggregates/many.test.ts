@@ -75,6 +75,18 @@ describe.each(API_TARGETS)('on $name', (target) => {
     ]);
   });
 
+  test("without `to`, a quiet sensor's value holds until its group's last reading", async () => {
+    const buckets = async (query) =>
+      (await series(`sensor=temp&tag=line:1&groupBy=all&${query}`))[0].buckets;
+    expect(await buckets('every=1h&fn=last&across=sum&fill=previous')).toEqual([
+      { ts: iso(0), last: 30 },
+      { ts: iso(1), last: 32 },
+    ]);
+    expect(await buckets(`from=${iso(0.75)}&fn=integral`)).toEqual([
+      { ts: iso(0.75), integral: (10 + 20) * 900 },
+    ]);
+  });
+
   test.each([
     ['groupBy=all&fn=p95', 400, 'invalid_parameter', '"across"'],
     ['groupBy=line', 400, 'invalid_parameter', '"line"'],
