@@ -37,7 +37,7 @@ export interface DueMarks {
   readonly id: Buffer;
   readonly marks: Mark[];
   /** Removes them, and no later ones. */
-  clear(): Promise<void>;
+  readonly clear: () => Promise<void>;
 }
 
 /** In time order, with those that touch made one. */
