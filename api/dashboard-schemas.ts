@@ -49,7 +49,7 @@ const PanelSchema = Type.Object(
       description: `One for a value or a gauge, and up to ${SERIES_MAX.chart} for a chart.`,
     }),
     range: range("In place of the dashboard's."),
-    decimals: Type.Optional(whole(0, DECIMALS_MAX, 'Left out, values show as they were sent.')),
+    decimals: Type.Optional(whole(0, DECIMALS_MAX, 'Left out, only a long fraction is cut.')),
     min: limit("The start of a gauge's scale."),
     max: limit("The end of a gauge's scale."),
     low: limit('A value below this shows as a warning.'),

@@ -81,10 +81,10 @@ export function GaugePanel({ panel, currents, range }: ContentProps): VNode {
           {about?.unit}
         </text>
         <text x={38} y={147} font-size={12}>
-          {formatNumber(min)}
+          {number !== null && formatNumber(min)}
         </text>
         <text x={162} y={147} font-size={12}>
-          {formatNumber(max)}
+          {number !== null && formatNumber(max)}
         </text>
       </svg>
       <div class="row muted small">

@@ -12,7 +12,7 @@ import { type Panel, PANEL_TYPES, RANGE_DEFAULT, rangeOptions, titleOf } from '.
 const TITLE_LENGTH_MAX = 200;
 const NUMBER_FIELDS = ['min', 'max', 'low', 'high'] as const;
 const DECIMALS = [
-  { value: '', label: 'As sent' },
+  { value: '', label: 'Automatic' },
   ...Array.from({ length: 11 }, (_, count) => ({ value: `${count}`, label: `${count}` })),
 ];
 const TYPES = Object.entries(PANEL_TYPES).map(([value, { label, Icon }]) => ({

@@ -5,7 +5,7 @@ import type { Latest, List, Sensor, Value } from '../../api/types.ts';
 import { unlessMissing } from '../../api/use-latest.ts';
 import { useQuery } from '../../api/use-query.ts';
 import { isQuantity, numberOf } from '../../chart/samples.ts';
-import { formatValue } from '../../kit/format.ts';
+import { formatBrief } from '../../kit/format.ts';
 import { Badge } from '../../kit/page.tsx';
 import { Empty } from '../../kit/states.tsx';
 import type { TimeRange } from '../../time/range.ts';
@@ -35,7 +35,7 @@ export interface Trend {
 export function valueText(value: Value, { decimals }: Panel): string {
   return typeof value === 'number' && decimals !== undefined
     ? value.toFixed(decimals)
-    : formatValue(value);
+    : formatBrief(value);
 }
 
 /** Null for a state, and for a reading that is marked as bad. */

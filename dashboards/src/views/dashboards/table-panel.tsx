@@ -2,6 +2,7 @@
 import type { VNode } from 'preact';
 import { sensorKey } from '../../api/types.ts';
 import { Sparkline } from '../../chart/sparkline.tsx';
+import { formatValue } from '../../kit/format.ts';
 import { type Column, Table } from '../../kit/table.tsx';
 import type { TimeRange } from '../../time/range.ts';
 import { Ago } from '../../time/time.tsx';
@@ -26,10 +27,10 @@ export function TablePanel({ panel, currents, range }: ContentProps): VNode {
     {
       title: 'Sensor',
       cell: ({ series: { label, device, sensor }, about }) => (
-        <span class="wrap">
+        <div class="truncate" title={`${device} · ${sensor}`}>
           {label || about?.displayName || sensor}{' '}
           {!label && !isOneDevice && <span class="muted small">{device}</span>}
-        </span>
+        </div>
       ),
     },
     { title: 'Trend', cell: (current) => <TrendCell current={current} range={range} /> },
@@ -40,7 +41,9 @@ export function TablePanel({ panel, currents, range }: ContentProps): VNode {
         reading ? (
           <>
             <Warning text={warningOf(reading, panel)} />{' '}
-            <strong class="table-value">{valueText(reading.value, panel)}</strong>
+            <strong class="table-value truncate" title={formatValue(reading.value)}>
+              {valueText(reading.value, panel)}
+            </strong>
             {about?.unit && <span class="unit">{about.unit}</span>}
           </>
         ) : (

@@ -1,6 +1,7 @@
 /** A sensor's newest reading, as large as its panel allows, over its trend. */
 import type { VNode } from 'preact';
 import { Sparkline } from '../../chart/sparkline.tsx';
+import { formatValue } from '../../kit/format.ts';
 import { Ago } from '../../time/time.tsx';
 import {
   type ContentProps,
@@ -22,7 +23,7 @@ export function ValuePanel({ panel, currents, range }: ContentProps): VNode {
     <div class={warning ? 'single tone-danger' : 'single'}>
       <div
         class="single-value numeric truncate"
-        title={text}
+        title={formatValue(reading.value)}
         style={{ '--length': text.length + (about?.unit?.length ?? 0) / 2 + 1 }}
       >
         {text}

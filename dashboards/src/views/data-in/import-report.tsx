@@ -180,7 +180,7 @@ export function ImportStatus({ id }: { id: string }): VNode {
             <div class="stack" aria-live="polite">
               <Outcome status={status} />
             </div>
-            <ReportFacts report={status} />
+            {status.rows + status.skipped > 0 && <ReportFacts report={status} />}
           </div>
         )}
       </Loaded>
