@@ -97,49 +97,59 @@ function TestDialog({ rule, onClose }: { rule: Rule; onClose: () => void }): VNo
   );
 }
 
+interface ActionsProps {
+  rule: Rule;
+  onOpen: (dialog: 'test' | 'delete') => void;
+  onChange: () => void;
+}
+
+function Actions({ rule, onOpen, onChange }: ActionsProps): VNode {
+  const { id, name, enabled } = rule;
+  const route = `alert-rules/${id}`;
+  const toggle = (): void =>
+    attempt(
+      request('PUT', route, { body: { ...rule, enabled: !enabled } }),
+      `${name} is ${enabled ? 'off' : 'on'}.`,
+      onChange,
+    );
+  const test = {
+    label: 'Test its notifications',
+    icon: Send,
+    onSelect: () => onOpen('test'),
+  };
+  const items = [
+    { label: 'Edit', icon: Pencil, onSelect: () => navigate('alerts/rule', { id }) },
+    {
+      label: 'See its history',
+      icon: History,
+      onSelect: () => navigate('alerts/history', { rule: id }),
+    },
+    ...(rule.notify.length > 0 ? [test] : []),
+    { label: enabled ? 'Turn off' : 'Turn on', icon: enabled ? Pause : Play, onSelect: toggle },
+    {
+      label: 'Delete',
+      icon: Trash2,
+      danger: true,
+      onSelect: () => onOpen('delete'),
+    },
+  ];
+  return (
+    <div class="row">
+      <MuteButton route={route} until={rule.mutedUntil} onChange={onChange} />
+      <Menu compact label={`Actions for ${name}`} items={items} />
+    </div>
+  );
+}
+
 export function Rules(): VNode {
   const query = useQuery((signal) => getAll<Rule>('alert-rules', {}, signal), [], {
     refreshMs: REFRESH_MS,
   });
   const [open, setOpen] = useState<{ dialog: 'test' | 'delete'; rule: Rule }>();
   const close = (): void => setOpen(undefined);
-  function actions(rule: Rule): VNode {
-    const { id, name, enabled } = rule;
-    const route = `alert-rules/${id}`;
-    const toggle = (): void =>
-      attempt(
-        request('PUT', route, { body: { ...rule, enabled: !enabled } }),
-        `${name} is ${enabled ? 'off' : 'on'}.`,
-        query.reload,
-      );
-    const test = {
-      label: 'Test its notifications',
-      icon: Send,
-      onSelect: () => setOpen({ dialog: 'test', rule }),
-    };
-    const items = [
-      { label: 'Edit', icon: Pencil, onSelect: () => navigate('alerts/rule', { id }) },
-      {
-        label: 'See its history',
-        icon: History,
-        onSelect: () => navigate('alerts/history', { rule: id }),
-      },
-      ...(rule.notify.length > 0 ? [test] : []),
-      { label: enabled ? 'Turn off' : 'Turn on', icon: enabled ? Pause : Play, onSelect: toggle },
-      {
-        label: 'Delete',
-        icon: Trash2,
-        danger: true,
-        onSelect: () => setOpen({ dialog: 'delete', rule }),
-      },
-    ];
-    return (
-      <div class="row">
-        <MuteButton route={route} until={rule.mutedUntil} onChange={query.reload} />
-        <Menu compact label={`Actions for ${name}`} items={items} />
-      </div>
-    );
-  }
+  const actions = (rule: Rule): VNode => (
+    <Actions rule={rule} onOpen={(dialog) => setOpen({ dialog, rule })} onChange={query.reload} />
+  );
   const columns = [...COLUMNS, { title: 'Actions', hideTitle: true, right: true, cell: actions }];
   return (
     <Card flush>

@@ -138,16 +138,67 @@ function Conflict({ error, onSave }: { error: Error; onSave: (how: Saving) => vo
   );
 }
 
-export function Editor({
-  draft: { dashboard, isChanged },
-  onSaved,
-}: {
+/** A number is the panel that is being edited. */
+type Open = number | 'new' | 'details' | 'discard' | undefined;
+
+interface EditorDialogProps {
+  dashboard: Dashboard;
+  open: Open;
+  close: () => void;
+}
+
+function EditorDialog({ dashboard, open, close }: EditorDialogProps): VNode {
+  const { id, panels } = dashboard;
+  const setPanels = (panels: Panel[]): void => changeDraft(id, { panels });
+  return (
+    <>
+      {open === 'new' && (
+        <PanelDialog
+          range={dashboard.range}
+          onClose={close}
+          onSubmit={(panel) => setPanels(added(panels, panel))}
+        />
+      )}
+      {typeof open === 'number' && (
+        <PanelDialog
+          panel={panels[open]}
+          range={dashboard.range}
+          onClose={close}
+          onSubmit={(panel) => setPanels(panels.with(open, panel))}
+        />
+      )}
+      {open === 'details' && (
+        <DetailsDialog
+          heading="Title and time range"
+          submitLabel="Apply"
+          details={dashboard}
+          onClose={close}
+          onSubmit={(details) => changeDraft(id, details)}
+        />
+      )}
+      {open === 'discard' && (
+        <Dialog
+          danger
+          title="Discard your changes?"
+          submitLabel="Discard"
+          onClose={close}
+          onSubmit={() => dropDraft(id)}
+        >
+          <p>The dashboard stays as it was last saved.</p>
+        </Dialog>
+      )}
+    </>
+  );
+}
+
+interface EditorProps {
   draft: Draft;
   onSaved: (saved: Dashboard) => void;
-}): VNode {
+}
+
+export function Editor({ draft: { dashboard, isChanged }, onSaved }: EditorProps): VNode {
   const { id, panels } = dashboard;
-  const [open, setOpen] = useState<number | 'new' | 'details' | 'discard'>();
-  const close = (): void => setOpen(undefined);
+  const [open, setOpen] = useState<Open>();
   const setPanels = (panels: Panel[]): void => changeDraft(id, { panels });
   const saving = useAction(async (how: Saving) => {
     const saved = await save(dashboard, how);
@@ -203,41 +254,7 @@ export function Editor({
           </Empty>
         </Card>
       )}
-      {open === 'new' && (
-        <PanelDialog
-          range={dashboard.range}
-          onClose={close}
-          onSubmit={(panel) => setPanels(added(panels, panel))}
-        />
-      )}
-      {typeof open === 'number' && (
-        <PanelDialog
-          panel={panels[open]}
-          range={dashboard.range}
-          onClose={close}
-          onSubmit={(panel) => setPanels(panels.with(open, panel))}
-        />
-      )}
-      {open === 'details' && (
-        <DetailsDialog
-          heading="Title and time range"
-          submitLabel="Apply"
-          details={dashboard}
-          onClose={close}
-          onSubmit={(details) => changeDraft(id, details)}
-        />
-      )}
-      {open === 'discard' && (
-        <Dialog
-          danger
-          title="Discard your changes?"
-          submitLabel="Discard"
-          onClose={close}
-          onSubmit={() => dropDraft(id)}
-        >
-          <p>The dashboard stays as it was last saved.</p>
-        </Dialog>
-      )}
+      <EditorDialog dashboard={dashboard} open={open} close={() => setOpen(undefined)} />
     </Page>
   );
 }

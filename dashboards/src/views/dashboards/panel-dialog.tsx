@@ -53,28 +53,7 @@ function toPanel(
   };
 }
 
-interface PanelDialogProps {
-  panel?: Panel;
-  /** The dashboard's. */
-  range: string | undefined;
-  onSubmit: (panel: Panel) => void;
-  onClose: () => void;
-}
-
-export function PanelDialog({
-  panel: before,
-  range = RANGE_DEFAULT,
-  onSubmit,
-  onClose,
-}: PanelDialogProps): VNode {
-  const [type, setType] = useState(before?.type ?? 'chart');
-  const [series, setSeries] = useState(before?.series ?? []);
-  const [fields, setFields] = useState(() => fieldsOf(before));
-  const field = (key: keyof Fields) => ({
-    value: fields[key],
-    onChange: (text: string) => setFields({ ...fields, [key]: text }),
-  });
-  const panel = toPanel(type, series, fields, before);
+function errorsOf(panel: Panel): Record<'scaleError' | 'limitError', string | undefined> {
   const scaleError =
     (panel.min ?? -Infinity) >= (panel.max ?? Infinity)
       ? 'This must be above the start.'
@@ -83,6 +62,40 @@ export function PanelDialog({
     (panel.low ?? -Infinity) > (panel.high ?? Infinity)
       ? 'This must not be below the other limit.'
       : undefined;
+  return { scaleError, limitError };
+}
+
+function Preview({ panel, range }: { panel: Panel; range: string }): VNode {
+  return (
+    <div class="panel-preview" role="group" aria-label="Preview">
+      {panel.series.length > 0 ? (
+        <Grid panels={[{ ...panel, x: 0, y: 0, width: COLUMNS, height: 4 }]} range={range} />
+      ) : (
+        <Empty compact title="Choose a sensor to see the panel" />
+      )}
+    </div>
+  );
+}
+
+interface PanelDialogProps {
+  panel?: Panel;
+  /** The dashboard's. */
+  range: string | undefined;
+  onSubmit: (panel: Panel) => void;
+  onClose: () => void;
+}
+
+export function PanelDialog(props: PanelDialogProps): VNode {
+  const { panel: before, range = RANGE_DEFAULT, onSubmit, onClose } = props;
+  const [type, setType] = useState(before?.type ?? 'chart');
+  const [series, setSeries] = useState(before?.series ?? []);
+  const [fields, setFields] = useState(() => fieldsOf(before));
+  const field = (key: keyof Fields) => ({
+    value: fields[key],
+    onChange: (text: string) => setFields({ ...fields, [key]: text }),
+  });
+  const panel = toPanel(type, series, fields, before);
+  const { scaleError, limitError } = errorsOf(panel);
   const isValid = series.length > 0 && !scaleError && !limitError;
   return (
     <Dialog
@@ -137,13 +150,7 @@ export function PanelDialog({
             />
           </div>
         </div>
-        <div class="panel-preview" role="group" aria-label="Preview">
-          {series.length > 0 ? (
-            <Grid panels={[{ ...panel, x: 0, y: 0, width: COLUMNS, height: 4 }]} range={range} />
-          ) : (
-            <Empty compact title="Choose a sensor to see the panel" />
-          )}
-        </div>
+        <Preview panel={panel} range={range} />
       </div>
     </Dialog>
   );

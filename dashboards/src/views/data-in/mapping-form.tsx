@@ -108,13 +108,63 @@ function Rules(props: FormProps): VNode {
   );
 }
 
-export function MappingForm(props: FormProps): VNode {
-  const { draft, onChange, paths, errorOf, isNew } = props;
-  const field = (key: Key | 'priority') => ({
+const fieldsOf =
+  ({ draft, onChange, errorOf }: FormProps) =>
+  (key: Key | 'priority') => ({
     value: draft[key],
     error: errorOf(key),
     onChange: (text: string) => onChange({ [key]: text }),
   });
+
+function DeviceAndTime(props: FormProps): VNode {
+  const { paths } = props;
+  const field = fieldsOf(props);
+  return (
+    <Card title="Device and time">
+      <div class="columns">
+        <TextField
+          mono
+          label="Device"
+          placeholder="{topic}"
+          hint="Text with {line} or {$.path} in it."
+          suggestions={paths}
+          {...field('device')}
+        />
+        <TextField
+          mono
+          label="Time at"
+          placeholder="ts, timestamp or time"
+          suggestions={paths}
+          {...field('time')}
+        />
+        <TextField
+          mono
+          label="Time format"
+          placeholder="auto"
+          hint="Such as DD.MM.YYYY HH:mm:ss."
+          suggestions={TIME_FORMATS}
+          {...field('timeFormat')}
+        />
+        <TextField
+          label="Time zone"
+          hint="For times that carry none."
+          suggestions={Intl.supportedValuesOf('timeZone')}
+          {...field('zone')}
+        />
+        <TextField
+          mono
+          label="Separator"
+          hint="For a list of values that is no JSON."
+          {...field('separator')}
+        />
+      </div>
+    </Card>
+  );
+}
+
+export function MappingForm(props: FormProps): VNode {
+  const { draft, onChange, isNew } = props;
+  const field = fieldsOf(props);
   return (
     <div class="stack mapping-form">
       <Card title="Messages">
@@ -147,45 +197,7 @@ export function MappingForm(props: FormProps): VNode {
       </Card>
       {!draft.ignore && (
         <>
-          <Card title="Device and time">
-            <div class="columns">
-              <TextField
-                mono
-                label="Device"
-                placeholder="{topic}"
-                hint="Text with {line} or {$.path} in it."
-                suggestions={paths}
-                {...field('device')}
-              />
-              <TextField
-                mono
-                label="Time at"
-                placeholder="ts, timestamp or time"
-                suggestions={paths}
-                {...field('time')}
-              />
-              <TextField
-                mono
-                label="Time format"
-                placeholder="auto"
-                hint="Such as DD.MM.YYYY HH:mm:ss."
-                suggestions={TIME_FORMATS}
-                {...field('timeFormat')}
-              />
-              <TextField
-                label="Time zone"
-                hint="For times that carry none."
-                suggestions={Intl.supportedValuesOf('timeZone')}
-                {...field('zone')}
-              />
-              <TextField
-                mono
-                label="Separator"
-                hint="For a list of values that is no JSON."
-                {...field('separator')}
-              />
-            </div>
-          </Card>
+          <DeviceAndTime {...props} />
           <Rules {...props} />
         </>
       )}
