@@ -34,7 +34,7 @@ describe('the first run', () => {
 });
 
 describe('the fleet', () => {
-  it('shows new devices and live values, as text and with every digit', async () => {
+  it('shows new devices, live values and firing alerts, as text and with every digit', async () => {
     const page = await app.open('', { dark: true });
     await names(page).toEqual(['plant/oven']);
     await app.publish(MARKUP, `{"batch":"004170","total":9007199254740993,"<b>":"${MARKUP}"}`);
@@ -50,9 +50,19 @@ describe('the fleet', () => {
     await rowOf(page, 'plant/kiln').locator('.sparkline path[d*="L"][stroke]').waitFor();
     await app.publish('plant/kiln', { temp: 901.5 });
     await textOf(rowOf(page, 'plant/kiln')).toContain('901.5');
+
+    const condition = { type: 'above', threshold: 1000 };
+    await app.api('POST', 'alert-rules', {
+      name: 'Hot',
+      device: 'plant/kiln',
+      sensor: 'temp',
+      condition,
+    });
+    await app.publish('plant/kiln', { temp: 1100 });
+    await page.getByRole('link', { name: 'Alerts 1 firing' }).waitFor();
   });
 
-  it('filters by search, tag and status, all of which the address keeps', async () => {
+  it('filters by search, tag and status, and keeps them and the theme over a reload', async () => {
     await app.api('PATCH', 'devices?device=plant/kiln', {
       displayName: 'Big kiln',
       tags: ['hall:1', MARKUP],
@@ -72,7 +82,9 @@ describe('the fleet', () => {
     await names(page).toEqual(['Big kiln', 'plant/oven']);
     await page.getByRole('searchbox').fill('BIG');
     await names(page).toEqual(['Big kiln']);
+    await page.getByRole('button', { name: 'Use the dark theme' }).click();
     await page.reload();
+    await page.getByRole('button', { name: 'Use the light theme' }).waitFor();
     await names(page).toEqual(['Big kiln']);
 
     await page.getByRole('searchbox').fill('nothing');
@@ -96,22 +108,6 @@ describe('the fleet', () => {
     await page.getByRole('button', { name: 'Silent 4' }).waitFor();
     await expectNoSidewaysScroll(page);
     await page.unrouteAll({ behavior: 'ignoreErrors' });
-  });
-
-  it('counts the firing alerts in the navigation, and remembers the theme', async () => {
-    const page = await app.open();
-    await page.getByRole('button', { name: 'Use the dark theme' }).click();
-    await page.reload();
-    await page.getByRole('button', { name: 'Use the light theme' }).waitFor();
-    const condition = { type: 'above', threshold: 1000 };
-    await app.api('POST', 'alert-rules', {
-      name: 'Hot',
-      device: 'plant/kiln',
-      sensor: 'temp',
-      condition,
-    });
-    await app.publish('plant/kiln', { temp: 1100 });
-    await page.getByRole('link', { name: 'Alerts 1 firing' }).waitFor();
   });
 
   it('shows loading, then the cause of a failure, and recovers unasked', async () => {

@@ -71,11 +71,19 @@ function Values({ device, count }: Props): VNode {
   );
 }
 
+/** While new rows keep coming, the list is being scrolled or searched. */
+let lastRowCameMs = 0;
+
 export function LatestValues(props: Props): VNode {
   const [settled, setSettled] = useState(false);
   useEffect(() => {
-    const timer = setTimeout(() => setSettled(true), SETTLE_MS);
-    return () => clearTimeout(timer);
+    lastRowCameMs = performance.now();
+    const timer = setInterval(() => {
+      if (performance.now() - lastRowCameMs < SETTLE_MS) return;
+      clearInterval(timer);
+      setSettled(true);
+    }, SETTLE_MS / 3);
+    return () => clearInterval(timer);
   }, []);
   return settled ? <Values {...props} /> : <Placeholder />;
 }
