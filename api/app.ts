@@ -6,6 +6,7 @@ import { acceptUnderLoad } from './accepting.ts';
 import { limitRequests } from './admission.ts';
 import { refuseConnection, superviseConnections } from './connections.ts';
 import type { ApiContext } from './context.ts';
+import { lazySchemas } from './lazy-schemas.ts';
 import { MqttAwareRequest } from './mqtt-upgrade.ts';
 import { registerOpenApi } from './openapi.ts';
 import { requireOutsideBrokers } from './outside-readiness.ts';
@@ -101,6 +102,7 @@ export function buildApp(options: AppOptions): FastifyInstance {
     requestTimeout: REQUEST_TIMEOUT_MS,
     // With strict numbers, Ajv coerces "Infinity" and then skips its minimum and maximum.
     ajv: { customOptions: { removeAdditional: false, strictNumbers: false } },
+    schemaController: lazySchemas(),
     schemaErrorFormatter: validationProblem,
     frameworkErrors: sendProblem,
     clientErrorHandler(error, socket) {
