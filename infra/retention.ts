@@ -8,7 +8,7 @@ import { concurrently } from '../services/store/concurrently.ts';
 import { StoreDamagedError } from '../services/store/errors.ts';
 import { recordedAs, type Retention } from '../services/store/retention.ts';
 import type { SensorRecord, Store } from '../services/store/store.ts';
-import { TIME_MS_MAX } from '../services/store/time-range.ts';
+import { ALL_TIME, narrowed, TIME_MS_MAX } from '../services/store/time-range.ts';
 
 export const APPLY_RETENTION = '--apply-retention';
 const SENSORS_PER_PAGE = 1000;
@@ -40,7 +40,8 @@ interface Kept {
 }
 
 function keptBy(store: Store): [readings: Kept, rollups: Kept] {
-  const { policy, table } = store.rollups;
+  const { rollups } = store;
+  const { policy } = rollups;
   return [
     {
       setting: 'TIDEWELL_RETENTION',
@@ -56,10 +57,10 @@ function keptBy(store: Store): [readings: Kept, rollups: Kept] {
       things: 'rollups',
       retention: policy.retention,
       async firstBefore({ id }, toMs) {
-        // A rollup whose readings are still there is no loss.
-        const untilMs = Math.min(toMs, policy.wholeFromMs);
-        const page = await table.read(id, policy.rollupsFromMs, untilMs, 'asc', 1).next();
-        return page.done ? undefined : page.value[0]!.startMs;
+        // Expired readings that await their rollup count too. A rollup of live readings is no loss.
+        const range = narrowed(ALL_TIME, policy.rollupsFromMs, Math.min(toMs, policy.wholeFromMs));
+        for await (const [first] of rollups.fullest(id, range)) if (first) return first.startMs;
+        return undefined;
       },
     },
   ];

@@ -18,9 +18,12 @@ import {
 describe.each([ENGINE_PACKED, ...CLUSTERS])('a change of retention on $name', (target) => {
   const database = useDatabase(target);
   /** Starts as a server would, and gives the days that it then keeps. */
-  async function start(days, { isRole = false, isConfirmed = false } = {}) {
+  async function start(
+    days,
+    { isRole = false, isConfirmed = false, rollupRetentionMs = undefined } = {},
+  ) {
     const store = await database.open();
-    const request = { retentionMs: days && days * DAY_MS, isRole, isConfirmed };
+    const request = { retentionMs: days && days * DAY_MS, rollupRetentionMs, isRole, isConfirmed };
     await settleRetention(store, request, createLogger('silent'));
     return store.retention.ms && store.retention.ms / DAY_MS;
   }
@@ -54,6 +57,11 @@ describe.each([ENGINE_PACKED, ...CLUSTERS])('a change of retention on $name', (t
     expect(await read(store, 'z', 'aged')).toEqual([recent]);
     const { retainedFromMs } = await store.openWriter();
     expect(Math.abs(retainedFromMs - (Date.now() - 2 * DAY_MS))).toBeLessThan(10_000);
+
+    await expect(start(2, { rollupRetentionMs: 39 * DAY_MS })).rejects.toThrow(
+      /ROLLUP_RETENTION is 39d.*would delete rollups.*"aged"/,
+    );
+    expect(await start(2, { rollupRetentionMs: 41 * DAY_MS })).toBe(2);
   });
 });
 
