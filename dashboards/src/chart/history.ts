@@ -123,9 +123,13 @@ export async function loadHistory(
   }));
   const isState = areStates(filled.map(({ last }) => last));
   if (!isState) return { about, isState, everyMs, samples };
-  const states =
-    (await timeInStates({ ...range, every, tz: zone }, signal)) ??
-    filled.map(({ ts, last }) => ({ ts, value: last, seconds: everyMs / 1000, entries: 0 }));
+  const known = (await timeInStates({ ...range, every, tz: zone }, signal)) ?? [];
+  // Where only rollups are left, or states are too many to add up, a bucket shows its last one.
+  const knownFromMs = known.reduce((ms, { ts }) => Math.min(ms, Date.parse(ts)), nowMs);
+  const states = filled
+    .filter(({ ts, last }) => last !== null && Date.parse(ts) < knownFromMs)
+    .map(({ ts, last }): TimeInState => ({ ts, value: last, seconds: everyMs / 1000, entries: 1 }))
+    .concat(known);
   return {
     about,
     isState,

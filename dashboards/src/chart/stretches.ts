@@ -82,7 +82,11 @@ export function stretchesOfBuckets(
       return;
     // The rarest on top, in the same order in every bucket.
     const states = buckets.get(ms)!.sort((a, b) => totals.get(a.state)! - totals.get(b.state)!);
-    addStretch(stretches, { ms, endMs: Math.min(starts[n + 1] ?? ms + everyMs, untilMs), states });
+    const nextMs = starts[n + 1] ?? ms + everyMs;
+    // Rollups have no items for the buckets of a gap. A change of the clocks stretches one by less.
+    const endsInGap = repeats && nextMs - ms > 1.5 * everyMs && isGapAfter(samples, i, nextMs);
+    const endMs = Math.min(endsInGap ? ms + everyMs : nextMs, untilMs);
+    addStretch(stretches, { ms, endMs, states });
   });
   return stretches;
 }

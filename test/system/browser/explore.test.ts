@@ -197,3 +197,21 @@ it('deletes a stretch of the ticked sensors, and only once it is confirmed', asy
   await page.getByText('No readings in this range').waitFor();
   expect([await count('temp'), await count('amps')]).toEqual([7557, 7560]);
 });
+
+it('draws lines, the spike, states and the gap from rollups once the readings have expired', async () => {
+  await app.publish('oven', { ts: START + 7 * HOUR + 1000, amps: 40 });
+  await app.restart(undefined, { TIDEWELL_RETENTION: '1h' }, ['--apply-retention']);
+  const names = 'device=oven&sensor=state';
+  expect((await app.api('GET', `readings?${names}`)).data).toEqual([]);
+  await expect
+    .poll(async () => (await app.api('GET', `aggregates?${names}&fn=count`)).data[0]?.count)
+    .toBe(7560);
+  const page = await app.open(place(['amps', 'state']));
+  const [amps, state] = [await plotOf(page, 'amps'), await plotOf(page, 'state')];
+  await expect.poll(() => paintedHeight(amps, 0.28, 0.31)).toBeGreaterThan(0.7);
+  expect(await paintedHeight(amps, 0.64, 0.74)).toBe(0);
+  expect(await paintedHeight(state, 0.3, 0.6)).toBeGreaterThan(0.9);
+  expect(await paintedHeight(state, 0.64, 0.74)).toBe(0);
+  await pointAt(amps, 0.296);
+  await textOf(amps).toContain('4 to 40');
+});

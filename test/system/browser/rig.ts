@@ -16,6 +16,8 @@ export interface PageOptions {
   phone?: boolean;
   dark?: boolean;
   timezone?: string;
+  /** Another instance than the file's own. */
+  of?: Tidewell;
   /** Console errors that the test provokes. Chromium logs one for each request that fails. */
   expected?: RegExp[];
 }
@@ -94,7 +96,7 @@ export function useWebApp({ env = {}, args }: { env?: Env; args?: string[] } = {
 
     /** A page of its own, with empty storage, at a place such as `#/alerts`. */
     open: (hash = '', options: PageOptions = {}) =>
-      openPage(browser(), `${app.tidewell.httpUrl}/${hash}`, options),
+      openPage(browser(), `${(options.of ?? app.tidewell).httpUrl}/${hash}`, options),
 
     /** Calls a route under /api/v1, and fails unless it succeeds. */
     async api(method: string, route: string, body?: unknown) {
@@ -115,12 +117,15 @@ export function useWebApp({ env = {}, args }: { env?: Env; args?: string[] } = {
       ),
 
     /** Stops the product, runs `meanwhile`, and starts it again on the same ports and data. */
-    async restart(meanwhile?: () => Promise<unknown>) {
+    async restart(meanwhile?: () => Promise<unknown>, changes: Env = {}, flags: string[] = []) {
       await app.tidewell.stop();
       try {
         await meanwhile?.();
       } finally {
-        app.tidewell = await startTidewell(app.tidewell.env, { args });
+        app.tidewell = await startTidewell(
+          { ...app.tidewell.env, ...changes },
+          { args: [...(args ?? ['start']), ...flags] },
+        );
       }
     },
   };
