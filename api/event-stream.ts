@@ -13,7 +13,7 @@ import { jsonMembers } from './format-readings.ts';
 const CHUNK_READINGS_MAX = 2_000;
 const CHUNK_BYTES_MAX = 512 * 1024;
 const CHUNK_INTERVAL_MS = 25;
-const WAITING_ALERTS_MAX = 1_000;
+const WAITING_NEWS_MAX = 1_000;
 const RECONNECT_MS = 1000;
 /** A client that takes nothing for this many heartbeats is cut off. */
 const STALLED_BEATS_MAX = 8;
@@ -35,8 +35,8 @@ export class EventStream implements Subscriber {
   readonly #response: ServerResponse;
   readonly #backlog: Backlog;
   readonly #everyMs: number;
-  /** The latest JSON of each alert, by its id. */
-  readonly #alerts = new Map<string, string>();
+  /** The latest named event about each alert or device. */
+  readonly #news = new Map<string, string>();
   #hasGap = false;
   #timer: NodeJS.Timeout | undefined;
   #timerAtMs = Infinity;
@@ -78,9 +78,11 @@ export class EventStream implements Subscriber {
   }
 
   alert(id: string, json: string): void {
-    if (this.#alerts.size >= WAITING_ALERTS_MAX) return this.missed();
-    this.#alerts.set(id, json);
-    this.#schedule();
+    this.#tell('alert', id, json);
+  }
+
+  newDevice(device: string): void {
+    this.#tell('device', device, JSON.stringify({ device }));
   }
 
   /** Keeps proxies from closing a quiet stream, and finds a client that has gone. */
@@ -101,8 +103,14 @@ export class EventStream implements Subscriber {
     return headersSent && !destroyed && !writableEnded && !writableNeedDrain;
   }
 
+  #tell(event: string, id: string, json: string): void {
+    if (this.#news.size >= WAITING_NEWS_MAX) return this.missed();
+    this.#news.set(`${event} ${id}`, `event: ${event}\ndata: ${json}\n\n`);
+    this.#schedule();
+  }
+
   #schedule(): void {
-    const isUrgent = this.#hasGap || this.#alerts.size > 0 || this.#due > 0;
+    const isUrgent = this.#hasGap || this.#news.size > 0 || this.#due > 0;
     if (!this.#isWritable || !(isUrgent || this.#backlog.size > 0)) return;
     const atMs = Math.max(this.#nextChunkMs, isUrgent ? 0 : this.#nextRoundMs);
     if (atMs >= this.#timerAtMs) return;
@@ -124,9 +132,9 @@ export class EventStream implements Subscriber {
     const entries = count > 0 ? backlog.shift(count, CHUNK_BYTES_MAX) : [];
     this.#due = Math.min(this.#due - entries.length, backlog.size);
     let text = entries.map(readingEvent).join('');
-    for (const json of this.#alerts.values()) text += `event: alert\ndata: ${json}\n\n`;
+    for (const event of this.#news.values()) text += event;
     if (this.#hasGap || backlog.hasDropped) text += GAP;
-    this.#alerts.clear();
+    this.#news.clear();
     this.#hasGap = backlog.hasDropped = false;
     if (text !== '') {
       this.#response.write(text);

@@ -1,5 +1,6 @@
-/** GET /live: new readings, and changes of alerts, as server-sent events. */
+/** GET /live: new readings and devices, and changes of alerts, as server-sent events. */
 import Type from 'typebox';
+import { NEW_DEVICES } from '../../services/live/new-devices.ts';
 import { parseDuration } from '../../services/settings.ts';
 import type { Store } from '../../services/store/store.ts';
 import type { Resource } from '../context.ts';
@@ -39,12 +40,13 @@ const schema = {
     ),
     readings: flag('Whether to send readings.', true),
     alerts: flag('Whether to send an event named `alert` for each change of any alert.', false),
+    newDevices: flag('Whether to send an event named `device` for each new device.', false),
   }),
   response: {
     200: {
       description:
         'An unnamed event for each reading, with an item of `/latest` as its data. An event named ' +
-        '`gap` says that something was left out, which `/latest` or `/alerts` has.',
+        '`gap` says that something was left out, which `/latest`, `/alerts` or `/devices` has.',
       content: { 'text/event-stream': { schema: EventSchema } },
     },
     ...problems(400, 404, 503),
@@ -95,6 +97,11 @@ export const live: Resource = (app, { store, feed, registry }, done) => {
     if (query.alerts) {
       const send = (alert: { id: string }): void => stream.alert(alert.id, JSON.stringify(alert));
       response.once('close', feed.notices.on('alert', send));
+    }
+    if (query.newDevices) {
+      const send = (names: string[] | null): void =>
+        names ? names.forEach((device) => stream.newDevice(device)) : stream.missed();
+      response.once('close', feed.notices.on(NEW_DEVICES, send));
     }
     stream.open();
   });

@@ -10,6 +10,7 @@ import type { Follower } from '../store/commit-tap.ts';
 import type { Store } from '../store/store.ts';
 import { finishesWithin } from '../waiting.ts';
 import { Channel, type Subscriber } from './channel.ts';
+import { announcerOfNewDevices } from './new-devices.ts';
 import { Notices } from './notices.ts';
 import { isDoubted, Peers, type Peer } from './peers.ts';
 import { deliver, Router, type Route, type Selector } from './router.ts';
@@ -61,6 +62,7 @@ export class LiveFeed {
     this.backfillAfterMs = backfillAfterMs ?? BACKFILL_AFTER_MS;
     const peers = (this.peers = new Peers(store.peers, ownsEngine));
     this.notices = new Notices(store.peers, peers);
+    store.commitTap.onNewDevice = announcerOfNewDevices(this.notices);
     this.#channels = {
       streams: new Channel('streams', store.peers, peers),
       rules: new Channel('rules', store.peers, peers),
@@ -109,6 +111,7 @@ export class LiveFeed {
   }
 
   async close(): Promise<void> {
+    this.#store.commitTap.onNewDevice = undefined;
     const stopped = Promise.all([this.#rounds.stop(), ...this.#rings.map((ring) => ring.close())]);
     // If the store is away, the others notice by themselves.
     const left = stopped.then(() => this.peers.leave()).catch(() => {});

@@ -96,9 +96,10 @@ export class Bookkeeping {
   }
 
   /** Records that the rows are on disk. Whatever changed while they were written stays to be done. */
-  confirm(): void {
+  confirm(onNewDevice?: (device: string) => void): void {
     const { registry, activity, relabelled } = this.#state;
     for (const device of this.#devices) {
+      if (!device.stored) onNewDevice?.(device.name);
       device.stored = true;
       device.firstTags = undefined;
       activity.enqueue(device);

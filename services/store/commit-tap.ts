@@ -44,6 +44,8 @@ function valueReader({ kinds, numbers, integers, texts }: ReadingColumns): (row:
 
 export class CommitTap {
   follower: Follower<unknown> | undefined;
+  /** Told of each device once its first reading is on disk, also one of backfill. */
+  onNewDevice: ((device: string) => void) | undefined;
   readonly #logger: Logger;
 
   constructor(logger: Logger) {

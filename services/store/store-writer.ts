@@ -188,7 +188,7 @@ export class StoreWriter implements Writer {
     if (lateRows) rows.push(lateRows);
     await writeWithCompanions(this.#path, rows, readings, batch.companions);
     confirmLate?.();
-    bookkeeping.confirm();
+    bookkeeping.confirm(this.#context.commitTap.onNewDevice);
     this.#marks.confirm();
     this.#deadLetterCap.confirm();
   }

@@ -39,6 +39,23 @@ describe.each(API_TARGETS)('$name', (target) => {
       expect(stream.texts()[0]).toContain('9007199254740993');
     });
 
+    test('a new device is told of once, backfill too, and a crowd of them is a gap', async () => {
+      const stream = await openStream(urls[where], 'newDevices=true&readings=false');
+      const [first, second] = ['first', 'second'].map(name);
+      const told = () => stream.items('device').map(({ device }) => device);
+      await send(first, { t: 1 });
+      await expect.poll(told).toContain(first);
+      await send(first, { t: 2, u: 2 });
+      await send(second, { ts: Date.now() - 86_400_000, t: 1 });
+      await expect.poll(told).toContain(second);
+      expect(told().filter((device) => device === first)).toEqual([first]);
+
+      const payload = Array.from({ length: 50 }, (_, i) => `${name(`crowd${i}`)} t=1`).join('\n');
+      expect(stream.items('gap')).toEqual([]);
+      await fetch(`${urls['the same']}/write`, { method: 'POST', body: payload });
+      await expect.poll(() => stream.items('gap')).toEqual([{}]);
+    });
+
     test('devices, tags and sensors narrow the stream, and a tag follows edits', async () => {
       const [a, b, c] = ['a', 'b', 'c'].map(name);
       for (const device of [a, b, c]) await send(device, { t: 0, u: 0 });

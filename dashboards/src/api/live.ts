@@ -13,6 +13,10 @@ const MERGE_MS = 30;
 const RETRY_MS = 2_000;
 /** Several of the server's heartbeats. */
 const SILENCE_MS_MAX = 60_000;
+/** A replaced stream still tells of new devices for this long, while the next one opens. */
+const HANDOVER_MS = 500;
+/** Each gap has everything loaded again, and a server under strain may report many. */
+const GAP_MS_MIN = 2_000;
 const NAMES_MAX = 200;
 const URL_LENGTH_MAX = 8_000;
 
@@ -24,25 +28,36 @@ export interface Interest {
   /** Each sensor's newest reading, once a second, is enough. */
   newestOnly?: boolean;
   alerts?: boolean;
+  newDevices?: boolean;
 }
 
 export interface LiveHandlers {
   onReadings?: (readings: Latest[]) => void;
   onAlert?: (alert: unknown) => void;
-  /** Events may have been missed until now: load again. */
-  onGap?: () => void;
+  onNewDevices?: (names: string[]) => void;
+  /** Events may have been missed until now: load again. A handover misses no new device. */
+  onGap?: (isHandover: boolean) => void;
+}
+
+interface Stream {
+  url: string;
+  abort: AbortController;
+  /** The stream that it replaces, if that tells of new devices. */
+  before?: AbortController | undefined;
 }
 
 const subscribers = new Map<{ current: LiveHandlers }, Interest>();
-let stream: { url: string; abort: AbortController } | undefined;
+let stream: Stream | undefined;
 let timer: ReturnType<typeof setTimeout> | undefined;
 
 function wantedUrl(): string | undefined {
   const interests = [...subscribers.values()];
   const reading = interests.filter(({ devices }) => devices?.length);
   const alerts = interests.some((interest) => interest.alerts) || undefined;
+  const newDevices = interests.some((interest) => interest.newDevices) || undefined;
   if (document.hidden) return undefined;
-  if (reading.length === 0) return alerts && apiUrl('live', { alerts, readings: false });
+  if (reading.length === 0)
+    return (alerts ?? newDevices) && apiUrl('live', { alerts, newDevices, readings: false });
   const all = (key: 'devices' | 'sensors'): string[] =>
     [...new Set(reading.flatMap((interest) => interest[key] ?? []))].sort();
   const device = all('devices');
@@ -52,11 +67,24 @@ function wantedUrl(): string | undefined {
     apiUrl('live', query).length < URL_LENGTH_MAX &&
     Object.values(query).every((names) => (names as string[]).length <= NAMES_MAX);
   const filter = [{ device, sensor }, { device }].find(fits);
-  return apiUrl('live', { ...filter, every: filter ? every : '1s', alerts });
+  return apiUrl('live', { ...filter, every: filter ? every : '1s', alerts, newDevices });
 }
 
-function deliver(events: string[]): void {
+const gaps = { toldMs: -Infinity, isDue: false };
+
+function noteGap(): void {
+  if (gaps.isDue) return;
+  gaps.isDue = true;
+  const tell = (): void => {
+    Object.assign(gaps, { toldMs: performance.now(), isDue: false });
+    for (const { current } of subscribers.keys()) current.onGap?.(false);
+  };
+  setTimeout(tell, Math.max(0, gaps.toldMs + GAP_MS_MIN - performance.now()));
+}
+
+function deliver(events: string[], isReplaced: boolean): void {
   const readings: Latest[] = [];
+  const names: string[] = [];
   for (const event of events) {
     const lines = event.split('\n');
     const field = (name: string): string | undefined =>
@@ -66,6 +94,9 @@ function deliver(events: string[]): void {
         .trim();
     const [type, data] = [field('event'), field('data')];
     if (!data) continue;
+    if (type === 'device') names.push((parseJson(data) as { device: string }).device);
+    if (type === 'gap') noteGap();
+    if (isReplaced) continue;
     if (type === undefined) readings.push(parseJson(data) as Latest);
     if (type !== 'alert') continue;
     for (const { current } of subscribers.keys()) current.onAlert?.(parseJson(data));
@@ -75,13 +106,16 @@ function deliver(events: string[]): void {
       ({ device, sensor }) => devices.includes(device) && (sensors?.includes(sensor) ?? true),
     );
     if (wanted.length > 0) current.onReadings?.(wanted);
+    if (names.length > 0) current.onNewDevices?.(names);
   }
 }
 
-async function read(url: string, abort: AbortController): Promise<void> {
+async function read(mine: Stream): Promise<void> {
+  const { url, abort, before } = mine;
   const reply = await fetch(url, { signal: abort.signal, cache: 'no-store' });
+  const isHandover = reply.ok && before?.signal.aborted === false;
   // After a refusal too: whoever named a device that is gone finds that out, and leaves.
-  for (const { current } of subscribers.keys()) current.onGap?.();
+  for (const { current } of subscribers.keys()) current.onGap?.(isHandover);
   if (!reply.ok) return;
   const reader = reply.body!.pipeThrough(new TextDecoderStream()).getReader();
   for (let rest = ''; ;) {
@@ -90,18 +124,23 @@ async function read(url: string, abort: AbortController): Promise<void> {
     if (done) return;
     const events = (rest + value).split('\n\n');
     rest = events.pop()!;
-    deliver(events);
+    deliver(events, stream !== mine);
   }
 }
 
 function connect(): void {
   const url = wantedUrl();
   if (url === stream?.url) return;
-  stream?.abort.abort();
+  const old = stream;
+  const before = [url, old?.url].every((it) => it?.includes('newDevices='))
+    ? old!.abort
+    : undefined;
+  if (before) setTimeout(() => before.abort(), HANDOVER_MS);
+  else old?.abort.abort();
   stream = undefined;
   if (url === undefined) return;
-  const mine = (stream = { url, abort: new AbortController() });
-  void read(url, mine.abort)
+  const mine = (stream = { url, abort: new AbortController(), before });
+  void read(mine)
     .catch(() => stream === mine && noteSilence())
     .then(() => {
       if (stream !== mine) return;

@@ -1,7 +1,8 @@
 /** First run and Fleet. The tests share an instance that fills as they go. */
 import { gzipSync } from 'node:zlib';
 import type { Page } from 'playwright-core';
-import { describe, expect, it } from 'vitest';
+import { describe, expect, it, onTestFinished } from 'vitest';
+import { startTidewell } from '../../support/tidewell.ts';
 import { paramsOf, textOf } from './plots.ts';
 import { checkAccessibility, expectNoSidewaysScroll, useWebApp } from './rig.ts';
 
@@ -12,6 +13,15 @@ const app = useWebApp();
 const names = (page: Page) =>
   expect.poll(() => page.getByRole('rowheader').getByRole('link').allInnerTexts());
 const rowOf = (page: Page, name: string) => page.getByRole('row').filter({ hasText: name });
+
+async function writeMeters(first: number, count: number, power = (n: number) => n) {
+  const lines = Array.from(
+    { length: count },
+    (_, i) => `meter-${first + i} power=${power(first + i)}`,
+  );
+  const body = lines.join('\n');
+  expect((await fetch(`${app.tidewell.httpUrl}/write`, { method: 'POST', body })).status).toBe(204);
+}
 
 describe('the first run', () => {
   it('says how to connect, tells of an unreadable message, and changes with the first reading', async () => {
@@ -24,12 +34,25 @@ describe('the first run', () => {
       /^mosquitto_pub -h 127.0.0.1 -p (\d+) -q 1 -t (\S+) -m '(.*)'$/.exec(command)!;
     expect(Number(port)).toBe(app.tidewell.mqttPort);
 
+    // With only an outside broker, here the first instance's, the command fits the subscription.
+    const reader = await startTidewell({
+      TIDEWELL_MQTT_PORT: undefined,
+      TIDEWELL_MQTT_URL: app.tidewell.mqttUrl.replace('//', '//reader:secret@'),
+      TIDEWELL_MQTT_TOPICS: '+/oven',
+    });
+    onTestFinished(async () => void (await reader.kill()));
+    const other = await app.open('', { of: reader, phone: true, expected: [/net::ERR_/] });
+    await other.getByText('Tidewell reads +/oven from it').waitFor();
+    await other.getByText(command).waitFor();
+    expect(await other.locator('main').innerText()).not.toContain('secret');
+
     await app.publish('plant/broken', '{"temp":');
     await page.getByText('plant/broken').waitFor();
     await checkAccessibility(page);
 
     await app.publish(topic, payload);
     await textOf(rowOf(page, 'plant/oven')).toMatch(/Online.*temp\s+21\.5.*closed/s);
+    await textOf(rowOf(other, 'plant/oven')).toMatch(/temp\s+21\.5/);
   });
 });
 
@@ -151,11 +174,8 @@ describe('the fleet', () => {
     expect(bytes).toBeLessThan(FIRST_LOAD_BYTES_MAX);
   });
 
-  it('keeps a window of rows among 10,000 devices, which the keyboard can walk', async () => {
-    const body = Array.from({ length: 10_000 }, (_, i) => `meter-${i} power=${i}`).join('\n');
-    expect((await fetch(`${app.tidewell.httpUrl}/write`, { method: 'POST', body })).status).toBe(
-      204,
-    );
+  it('keeps a window of rows among 10,000 devices, which the keyboard can walk and a new one joins', async () => {
+    await writeMeters(0, 10_000);
     const page = await app.open('#/fleet?q=meter');
     await page.getByRole('button', { name: 'Devices 10,000' }).waitFor();
     await page.getByRole('link', { name: 'meter-0', exact: true }).focus();
@@ -168,6 +188,12 @@ describe('the fleet', () => {
     await textOf(rowOf(page, 'meter-9999')).toMatch(/power\s+9999/);
     expect(await page.getByRole('row').count()).toBeLessThan(30);
 
+    // The whole list never comes again, so only the live stream can tell of it.
+    await page.route('**/devices?limit=*', () => {});
+    await app.publish('meter-10000', { power: 7 });
+    await page.getByRole('button', { name: 'Devices 10,001' }).waitFor();
+    await textOf(rowOf(page, 'meter-10000')).toMatch(/Online.*power\s+7/s);
+
     await page.getByRole('searchbox').fill('meter-4170');
     await page.getByRole('link', { name: 'meter-4170' }).press('Enter');
     await expect.poll(() => paramsOf(page).get('device')).toBe('meter-4170');
@@ -175,6 +201,10 @@ describe('the fleet', () => {
   });
 
   it.runIf(process.env.MEASURE)('reports the figures for the manual', async () => {
+    // Each of the 10,000 reports once a second.
+    let turn = 0;
+    const timer = setInterval(() => void writeMeters((turn++ % 10) * 1000, 1000, Math.random), 100);
+    onTestFinished(() => clearInterval(timer));
     const page = await app.open('#/fleet');
     await page.getByRole('rowheader').first().waitFor();
     const firstRowsMs = await page.evaluate(() => Math.round(performance.now()));
@@ -203,7 +233,20 @@ describe('the fleet', () => {
       }
       return { frameMs: summary(frames), keystrokeMs: summary(keys) };
     });
-    console.log('median and 99th percentile:', { firstRowsMs, ...figures });
     await names(page).toEqual(['meter-4170']);
+    await page.getByRole('searchbox').fill('');
+    const shownMs = [];
+    for (let i = 20; i > 0; i--) {
+      const device = `a-${i}`;
+      const shown = page.waitForFunction(
+        (device) => document.querySelector(`a[title="${device}"]`) && Date.now(),
+        device,
+      );
+      const sentMs = Date.now();
+      await app.publish(device, { power: 1 });
+      shownMs.push((await (await shown).jsonValue()) - sentMs);
+    }
+    const newDeviceMs = [shownMs.sort((a, b) => a - b)[10], shownMs.at(-1)];
+    console.log('median and 99th percentile:', { firstRowsMs, ...figures, newDeviceMs });
   });
 });

@@ -1,11 +1,9 @@
 /** Fleet: every device, searched and filtered in the browser. With none, the first run. */
 import { SearchX } from 'lucide-preact';
 import type { VNode } from 'preact';
-import { useMemo, useState } from 'preact/hooks';
-import { get } from '../../api/client.ts';
+import { useMemo } from 'preact/hooks';
 import { now } from '../../api/connection.ts';
-import type { Device, List } from '../../api/types.ts';
-import { useQuery } from '../../api/use-query.ts';
+import type { Device } from '../../api/types.ts';
 import { Button } from '../../kit/button.tsx';
 import { SearchBox } from '../../kit/form.tsx';
 import { formatCount, plural } from '../../kit/format.ts';
@@ -17,12 +15,7 @@ import { DeviceTable } from './device-table.tsx';
 import { DisplayOptions, TagFilter } from './filters.tsx';
 import './fleet.css';
 import { isOnline, useSilentAfterMs } from './presence.tsx';
-
-/** One page of the API. In a larger fleet, the server does the search. */
-const DEVICES_MAX = 100_000;
-const REFRESH_MS_MIN = 750;
-/** A list costs the server by its length, so a long one is asked for less often. */
-const REFRESH_MS_PER_DEVICE = 1;
+import { useDevices } from './use-devices.ts';
 
 const STATUSES = [
   { status: 'all', label: 'Devices', tone: 'accent', has: () => true },
@@ -133,21 +126,8 @@ function Fleet({ devices }: { devices: Device[] }): VNode {
 
 export default function FleetView(): VNode {
   const { params } = useRoute();
-  const [size, setSize] = useState({ devices: 0, isHuge: false });
-  const q = (size.isHuge && params.get('q')?.trim()) || undefined;
-  const query = useQuery(
-    async (signal) => {
-      const list = await get<List<Device>>('devices', { q, limit: DEVICES_MAX }, signal);
-      setSize(({ isHuge }) => ({
-        devices: list.data.length,
-        isHuge: isHuge || list.next !== null,
-      }));
-      return list;
-    },
-    [q],
-    { refreshMs: Math.max(REFRESH_MS_MIN, size.devices * REFRESH_MS_PER_DEVICE), keep: true },
-  );
-  if (query.data?.data.length === 0 && !size.isHuge) return <FirstRun />;
+  const query = useDevices(params.get('q') ?? '');
+  if (query.data?.data.length === 0 && !query.isHuge) return <FirstRun />;
   return (
     <Page title="Fleet">
       {query.data?.next && (
