@@ -82,7 +82,7 @@ export const DASHBOARD = {
   range: '3h',
   panels: [
     ...LINES.map((line) => ({
-      ...{ type: 'value', title: `Bars wrapped on line ${line}`, ...at(3 * (line - 1), 0, 3, 2) },
+      ...{ type: 'value', title: `Line ${line} bars`, ...at(3 * (line - 1), 0, 3, 2) },
       ...{ series: one(machine(line, 'packing'), 'counter'), decimals: 0 },
     })),
     {

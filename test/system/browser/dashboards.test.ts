@@ -140,5 +140,5 @@ test('on a phone, panels are reordered from their menu, and a dashboard is delet
   await page.getByRole('dialog').getByRole('button', { name: 'Delete' }).click();
   await button(page, 'New dashboard').waitFor();
   await page.goBack();
-  await page.getByRole('alert').getByText('There is no dashboard "small".').waitFor();
+  await page.getByText('There is no such dashboard').waitFor();
 });

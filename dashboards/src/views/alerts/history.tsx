@@ -28,13 +28,15 @@ function Outcome({ alert: { firedAt, resolvedAt, resolution } }: { alert: Alert 
         Firing
       </Badge>
     );
+  // Readings that come in one batch can fire an alert and resolve it in the same moment.
+  const lastedMs = Date.parse(resolvedAt) - Date.parse(firedAt);
   return (
     <>
       <Badge dot tone={resolution === 'recovered' ? 'good' : 'neutral'}>
         {RESOLUTIONS[resolution ?? ''] ?? 'Resolved'}
       </Badge>
-      <div class="muted small">
-        after {formatDuration(Date.parse(resolvedAt) - Date.parse(firedAt))}
+      <div class="muted small truncate">
+        {lastedMs < 1000 ? 'at once' : `after ${formatDuration(lastedMs)}`}
       </div>
     </>
   );

@@ -92,7 +92,7 @@ function Watched(props: FormProps): VNode {
           value={scope}
           onChange={(scope) => onChange({ scope })}
         />
-        <div class="columns">
+        <div class="stack">
           <TextField
             key={scope}
             required

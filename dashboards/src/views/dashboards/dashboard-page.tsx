@@ -1,8 +1,8 @@
 /** One dashboard: shown, on a wall, or in the editor. */
-import { Copy, LayoutDashboard, Maximize, Pencil, Trash2 } from 'lucide-preact';
+import { Copy, LayoutDashboard, Maximize, Pencil, SearchX, Trash2 } from 'lucide-preact';
 import type { VNode } from 'preact';
 import { useState } from 'preact/hooks';
-import { get, request } from '../../api/client.ts';
+import { ApiError, get, request } from '../../api/client.ts';
 import { useQuery } from '../../api/use-query.ts';
 import { Button } from '../../kit/button.tsx';
 import { Dialog } from '../../kit/dialog.tsx';
@@ -92,7 +92,18 @@ export function DashboardPage({ id }: { id: string }): VNode {
   const picked = params.get('range') ?? '';
   const range = isRangeText(picked) ? picked : (dashboard?.range ?? RANGE_DEFAULT);
   const title = dashboard?.title ?? 'Dashboard';
-  const content = (
+  const isGone = query.error instanceof ApiError && query.error.code === 'unknown_dashboard';
+  const content = isGone ? (
+    <Card>
+      <Empty
+        icon={SearchX}
+        title="There is no such dashboard"
+        action={<Button href={BACK.href}>See all dashboards</Button>}
+      >
+        It may have been deleted.
+      </Empty>
+    </Card>
+  ) : (
     <Loaded query={query}>
       {({ panels }) =>
         panels.length > 0 ? (

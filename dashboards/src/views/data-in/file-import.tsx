@@ -97,9 +97,10 @@ export function FileImport(): VNode {
         <span class="state-icon tone-accent">
           <FileUp size={22} />
         </span>
-        <span class="state-title">Drop a file here, or choose one</span>
+        <span class="state-title">Drop a file here</span>
         <span>CSV, TSV, JSON lines or line protocol, gzipped or not, of any size.</span>
         <span>You see how it is read before anything is stored.</span>
+        <span class="button">Choose a file</span>
         <input
           class="visually-hidden"
           type="file"
