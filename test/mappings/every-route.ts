@@ -1,15 +1,9 @@
 /** Uses each route of mappings and dead letters once, on an instance that has two dead letters. */
-import { expect } from 'vitest';
+import { callerOf } from '../support/calls.ts';
 
 /** Gives their paths, as the OpenAPI file spells them. */
 export async function useMappingRoutes(httpUrl: string): Promise<string[]> {
-  const call = async (method: string, route: string, body?: object) => {
-    const headers = { 'content-type': 'application/json' };
-    const sent = body && { headers, body: JSON.stringify(body) };
-    const response = await fetch(`${httpUrl}/api/v1/${route}`, { method, ...sent });
-    expect(response.ok, `${method} ${route}`).toBe(true);
-    return response.status === 204 ? undefined : response.json();
-  };
+  const call = callerOf(httpUrl);
   await call('POST', 'mappings', { id: 'm', topic: 'plant/oven' });
   await call('POST', 'mappings/preview', { topic: 'plant/oven', payload: '1' });
   await call('POST', 'dead-letters/replay', {});

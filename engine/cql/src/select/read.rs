@@ -1,15 +1,12 @@
 //! One page of a SELECT, as it goes from partition to partition and so from shard to shard.
 
-use std::cell::RefCell;
 use std::ops::{ControlFlow, Range};
 use std::sync::Arc;
 
 use tidewell_protocol::request::Parameters;
 use tidewell_protocol::response::Page;
 use tidewell_protocol::{Error, Result, invalid, require};
-use tidewell_storage::{
-    Edge, Group, PartitionKey, Reader, Rows, Selection, Shortcut, Slice, Summary,
-};
+use tidewell_storage::{Edge, Group, PartitionKey, Reader, Rows, Selection, Slice};
 
 use super::output::Output;
 use super::paging::Position;
@@ -269,8 +266,16 @@ impl Read {
                     cells: plan.cells,
                     rows_hint: self.room(),
                 };
-                let flow = if self.summaries.is_some() {
-                    self.summarize(reader, &plan, &partition, selection)?
+                let flow = if let Some(summaries) = &mut self.summaries {
+                    let source =
+                        Source { plan: &plan, filters: &self.filters, partition: &partition };
+                    summaries.read(
+                        reader,
+                        source,
+                        selection,
+                        &mut self.position.edge,
+                        &mut self.turn,
+                    )?
                 } else {
                     let mut sink = |rows: &Rows, range| self.take(&plan, &partition, rows, range);
                     reader.rows(&table.storage, &key, &selection, &mut sink)?
@@ -291,39 +296,6 @@ impl Read {
         // A full page must end on a key that exists, since the next page starts from it.
         Ok(is_done
             && (self.page_rows_left() > 0 || matches!(self.partitions, Partitions::Listed(_))))
-    }
-
-    /// Feeds a slice to the summaries, and notes how far it got.
-    fn summarize(
-        &mut self,
-        reader: &mut Reader<'_>,
-        plan: &Select,
-        partition: &Row<'_>,
-        selection: Selection,
-    ) -> tidewell_storage::Result<ControlFlow<()>> {
-        let Self { summaries: Some(summaries), filters, position, turn, .. } = self else {
-            return Ok(ControlFlow::Continue(()));
-        };
-        let (source, cell) = (Source { plan, filters, partition }, summaries.cell);
-        let state = RefCell::new((summaries, position, turn));
-        let passed = |rows: &Rows, end: usize, count: usize| {
-            let (summaries, position, turn) = &mut *state.borrow_mut();
-            position.edge = Some(Edge::new(rows.key(end - 1), true));
-            turn.count_summarized(count);
-            let is_over = summaries.is_full() || turn.is_over();
-            if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
-        };
-        let offer = &mut |summary: &Summary| {
-            let is_taken = state.borrow_mut().0.take_block(source, summary);
-            is_taken.then(|| passed(&summary.ends, summary.ends.len(), 0))
-        };
-        let mut sink = |rows: &Rows, range: Range<usize>| {
-            let end = state.borrow_mut().0.take_rows(source, rows, range.clone());
-            passed(rows, end, end - range.start)
-        };
-        let selection = Selection { rows_hint: usize::MAX, ..selection };
-        let (table, shortcut) = (&plan.table.storage, Some(Shortcut { cell, offer }));
-        reader.rows_or_summaries(table, partition.key, &selection, shortcut, &mut sink)
     }
 
     fn count(&mut self, rows: usize) {

@@ -4,13 +4,17 @@
 //! A page may end within an interval, and the next then begins with the rest of it. So nothing but
 //! a key is carried from page to page.
 
-use std::ops::Range;
+use std::cell::RefCell;
+use std::ops::{ControlFlow, Range};
 
 use tidewell_protocol::wire::Put;
 use tidewell_protocol::{DataType, Result, invalid, require};
-use tidewell_storage::{Cell, Column, Figures, Plane, Rows, Summary};
+use tidewell_storage::{
+    Cell, Column, Edge, Figures, Plane, Reader, Rows, Selection, Shortcut, Summary,
+};
 
 use super::output::Output;
+use super::turn::Turn;
 use super::{Row, Select};
 use crate::packed;
 use crate::restriction::{BoundFilter, Restrictions};
@@ -113,7 +117,7 @@ impl Source<'_> {
 
 /// A page of intervals.
 pub(super) struct Summaries {
-    pub cell: usize,
+    cell: usize,
     width_ms: i128,
     origin_ms: i128,
     intervals_max: usize,
@@ -156,6 +160,37 @@ impl Summaries {
         self.figures[0].len() >= self.intervals_max || self.bytes() >= PAGE_BYTES
     }
 
+    /// Takes a slice until the page is full or the turn is over, and notes in `edge` how far it got.
+    pub fn read(
+        &mut self,
+        reader: &mut Reader<'_>,
+        source: Source<'_>,
+        selection: Selection,
+        edge: &mut Option<Edge>,
+        turn: &mut Turn,
+    ) -> tidewell_storage::Result<ControlFlow<()>> {
+        let cell = self.cell;
+        let state = RefCell::new((self, edge, turn));
+        let passed = |rows: &Rows, end: usize, count: usize| {
+            let (summaries, edge, turn) = &mut *state.borrow_mut();
+            **edge = Some(Edge::new(rows.key(end - 1), true));
+            turn.count_summarized(count);
+            let is_over = summaries.is_full() || turn.is_over();
+            if is_over { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
+        };
+        let offer = &mut |summary: &Summary| {
+            let is_taken = state.borrow_mut().0.take_block(source, summary);
+            is_taken.then(|| passed(&summary.ends, summary.ends.len(), 0))
+        };
+        let mut sink = |rows: &Rows, range: Range<usize>| {
+            let end = state.borrow_mut().0.take_rows(source, rows, range.clone());
+            passed(rows, end, end - range.start)
+        };
+        let selection = Selection { rows_hint: usize::MAX, ..selection };
+        let (table, shortcut) = (&source.plan.table.storage, Some(Shortcut { cell, offer }));
+        reader.rows_or_summaries(table, source.partition.key, &selection, shortcut, &mut sink)
+    }
+
     fn end_of_interval(&self, time_ms: i64) -> i128 {
         let time_ms = i128::from(time_ms);
         match &self.open {
@@ -165,7 +200,7 @@ impl Summaries {
     }
 
     /// Takes some of a run of rows, at least one, and gives the first that it has not taken.
-    pub fn take_rows(&mut self, source: Source<'_>, rows: &Rows, range: Range<usize>) -> usize {
+    fn take_rows(&mut self, source: Source<'_>, rows: &Rows, range: Range<usize>) -> usize {
         let (mut start, mut alike_end) = (range.start, range.start);
         while start < range.end && (start == range.start || !self.is_full()) {
             if start == alike_end {
@@ -186,7 +221,7 @@ impl Summaries {
     }
 
     /// Takes a whole block by its summary, or says that it must be decoded.
-    pub fn take_block(&mut self, source: Source<'_>, summary: &Summary) -> bool {
+    fn take_block(&mut self, source: Source<'_>, summary: &Summary) -> bool {
         if !source.can_use(summary, self.cell) {
             return false;
         }
