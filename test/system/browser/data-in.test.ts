@@ -72,13 +72,11 @@ test('a dropped file is previewed, imported and reported on', async () => {
   const page = await app.open('#/data-in/import', {
     expected: [/status of 4\d\d.*imports\/preview/],
   });
-  await page
-    .locator('[type=file]')
-    .setInputFiles({
-      name: 'notes.txt',
-      mimeType: 'text/plain',
-      buffer: Buffer.from('a,b\nx,y\n'),
-    });
+  await page.locator('[type=file]').setInputFiles({
+    name: 'notes.txt',
+    mimeType: 'text/plain',
+    buffer: Buffer.from('a,b\nx,y\n'),
+  });
   await page
     .getByRole('alert')
     .filter({ hasText: /no row with a date/ })

@@ -103,7 +103,7 @@ it('renames a device, takes over a history, and deletes it', async () => {
   await dialog.getByLabel('New name').fill('new/tank');
   await page.keyboard.press('Enter');
   await page.getByRole('heading', { name: 'new/tank' }).waitFor();
-  expect(paramsOf(page).get('device')).toBe('new/tank');
+  await expect.poll(() => paramsOf(page).get('device')).toBe('new/tank');
 
   await choose(page, 'More actions', 'Take over');
   await dialog.getByRole('button', { name: 'old' }).click();

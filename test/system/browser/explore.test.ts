@@ -48,7 +48,7 @@ it('picks sensors, a range and a zone, and the address brings them back', async 
 
   await page.getByRole('button', { name: 'Last 6 hours' }).click();
   await page.getByRole('button', { name: 'Last 7 days' }).click();
-  expect(paramsOf(page).get('from')).toBe('now-7d');
+  await expect.poll(() => paramsOf(page).get('from')).toBe('now-7d');
   await page.getByRole('button', { name: 'Time zone: Europe/Vienna' }).click();
   await page.keyboard.type('tokyo');
   await page.keyboard.press('ArrowDown');
@@ -60,7 +60,7 @@ it('picks sensors, a range and a zone, and the address brings them back', async 
   await checkAccessibility(page);
   await page.getByLabel('To', { exact: true }).fill('2026-01-01T15:10');
   await page.getByRole('button', { name: 'Apply range' }).click();
-  expect(paramsOf(page).get('from')).toBe('2026-01-01T06:00:00.000Z');
+  await expect.poll(() => paramsOf(page).get('from')).toBe('2026-01-01T06:00:00.000Z');
 
   const other = await app.open(new URL(page.url()).hash, {
     timezone: 'America/Chicago',
@@ -110,11 +110,11 @@ it('keeps a spike and a short fault in sight, shows the gap, and zooms down to r
   await textOf(temp).toContain('no reading');
 
   await drag(temp, 0.24, 0.26);
-  expect(hoursShown(page)).toBeCloseTo(0.48, 1);
+  await expect.poll(() => hoursShown(page)).toBeCloseTo(0.48, 1);
   await page.getByText('Raw readings').first().waitFor();
   await textOf(page.getByRole('row', { name: 'temp' })).toMatch(/\s20\s+20\.4\d+\s+95\.5/);
   await page.goBack();
-  expect(hoursShown(page)).toBe(24);
+  await expect.poll(() => hoursShown(page)).toBe(24);
 
   await drag(temp, 0.66, 0.72);
   await expect.poll(() => page.getByText('No readings in this range').count()).toBe(3);
@@ -134,14 +134,14 @@ it('zooms, moves and reads by keyboard', async () => {
     await expect.poll(() => hoursShown(page)).toBe(12 / 2 ** i);
   }
   await page.keyboard.press('Shift+ArrowLeft');
-  expect(paramsOf(page).get('from')).toBe('2026-01-01T10:52:30.000Z');
+  await expect.poll(() => paramsOf(page).get('from')).toBe('2026-01-01T10:52:30.000Z');
   await page.getByText('Raw readings').waitFor();
   await plotOf(page, 'temp, amps');
   await page.keyboard.press('Home');
   await page.keyboard.press('ArrowRight');
   await textOf(plot).toMatch(/10:52:40\s+temp\s+20\s*°C\s+amps\s+4/);
   await page.keyboard.press('-');
-  expect(hoursShown(page)).toBe(3);
+  await expect.poll(() => hoursShown(page)).toBe(3);
 });
 
 it('downloads every reading, and summaries, as CSV', async () => {
