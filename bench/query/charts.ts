@@ -53,8 +53,12 @@ export const newWalk = (): Walk => ({
   jitterMs: 20,
 });
 
+interface Part extends Series {
+  readonly values: readonly number[];
+}
+
 /** The jittered walk of one sensor, a part at a time. */
-export function* partsOf(walk: Walk): Generator<Series & { values: number[] }> {
+export function* partsOf(walk: Walk): Generator<Part> {
   let hundredths = firstHundredths(0);
   for (let tick = 0; tick < READINGS;) {
     const part = { ...SENSOR, timesMs: [] as number[], values: [] as number[] };

@@ -119,7 +119,7 @@ export class History {
     range: TimeRange,
     grid: Grid,
     options: SummaryOptions,
-  ): AsyncGenerator<Summary[]> {
+  ): AsyncGenerator<Summary[], void> {
     const { raw, rollups } = this.#sources;
     const [fromMs, toMs] = [this.#rollupsFromMs, this.wholeFromMs];
     if (fromMs >= toMs) return yield* raw(this.#id, range, grid, options);

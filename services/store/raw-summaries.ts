@@ -32,7 +32,7 @@ export type RawSummaries = (
   range: TimeRange,
   grid: Grid,
   options: SummaryOptions,
-) => AsyncGenerator<Summary[]>;
+) => AsyncGenerator<Summary[], void>;
 
 function decode(row: Row, withValues: boolean): Summary[] {
   const summaries = readFigures(new FrameReader(row.figures as Buffer));

@@ -47,7 +47,11 @@ export class ReadingsReader {
   }
 
   /** Pages of a sensor's readings, none of them empty. Each is fetched only when it is asked for. */
-  async *range(id: Buffer, query: ReadingQuery, bypassCache = true): AsyncGenerator<ReadingPage> {
+  async *range(
+    id: Buffer,
+    query: ReadingQuery,
+    bypassCache = true,
+  ): AsyncGenerator<ReadingPage, void> {
     const { from = ALL_TIME.from, to = ALL_TIME.to, order = 'asc' } = query;
     const range = retained(
       { from, to },
