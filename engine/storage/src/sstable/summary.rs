@@ -15,7 +15,7 @@ use crate::table::{Kind, Table};
 const ROWS_MIN: usize = 256;
 /// A block has at most one piece for every so many rows, and one more.
 const ROWS_PER_PIECE: usize = 1024;
-const GRAINS_SECONDS: [i64; 8] = [1, 10, 60, 300, 900, 3600, 21_600, 86_400];
+const GRAINS_SECONDS: [i64; 9] = [1, 10, 60, 300, 900, 1800, 3600, 21_600, 86_400];
 const CELLS_MAX: usize = 64;
 const SHARED_BYTES_MAX: usize = 32;
 const NUMBER_SCALE: f64 = 1000.0;
