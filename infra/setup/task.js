@@ -59,14 +59,18 @@ const TASKS = {
   async lint(_args, signal) {
     await prepareServices(signal, { tools: true, compiled: false });
     const clippy = ['clippy', '--workspace', '--all-targets', '--locked', '--', '-D', 'warnings'];
+    // ESLint takes the longest and uses one core, so it runs beside the others.
+    const eslint = runPackageTool('eslint', ['--max-warnings', '0', '.'], { signal });
+    // Its step reports a failure, once the others have run.
+    eslint.catch(() => {});
     await runSteps({
-      ESLint: () => runPackageTool('eslint', ['--max-warnings', '0', '.'], { signal }),
       Prettier: () => runPackageTool('prettier', ['--check', '.'], { signal }),
       tsc: () => runPackageTool('tsc', ['--noEmit'], { signal }),
       'tsc of the web app': () =>
         runPackageTool('tsc', ['--noEmit', '-p', 'dashboards'], { signal }),
       rustfmt: () => runCargo(['fmt', '--all', '--check'], { signal }),
       Clippy: () => runCargo(clippy, { signal }),
+      ESLint: () => eslint,
     });
   },
 

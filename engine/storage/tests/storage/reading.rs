@@ -15,6 +15,8 @@ fn ranges_come_back_in_both_orders_from_many_blocks_and_files() {
     for start in (0..120_000).step_by(2000).chain((1..120_000).step_by(2000)) {
         rig.write(series(&rig.tables[0], 0, (start..start + 2000).step_by(2), value, Cell::Absent))
             .unwrap();
+        // A shard may lag behind the acks by more than this budget, so let it catch up.
+        rig.read(0, 0, Selection::of(between(0..0)), true).unwrap();
         assert!(rig.storage.stats().memtable_bytes < 1 << 20);
     }
     assert!(rig.storage.stats().flushes > 3);
