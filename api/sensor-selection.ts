@@ -1,5 +1,6 @@
 /** Finds the sensors that a request names by device, sensor and tag, and sorts them into groups. */
 import Type from 'typebox';
+import { compareText } from '../services/store/catalogue.ts';
 import type { SensorName, SensorRecord, Store } from '../services/store/store.ts';
 import { FETCH_ROWS_MAX } from './list.ts';
 import { requireDevice } from './names.ts';
@@ -7,7 +8,7 @@ import { name } from './parameters.ts';
 import { invalidParameter, Problem, quoted } from './problem.ts';
 
 const NAMES_MAX = 200;
-export const GROUPED_SENSORS_MAX = 10_000;
+const GROUPED_SENSORS_MAX = 10_000;
 
 const names = (description: string): Type.TOptional<Type.TArray<Type.TString>> =>
   Type.Optional(Type.Array(name('A name.'), { maxItems: NAMES_MAX, description }));
@@ -24,8 +25,6 @@ export interface Selection {
   readonly sensor?: string[] | undefined;
 }
 
-const byBytes = (a: string, b: string): number => Buffer.compare(Buffer.from(a), Buffer.from(b));
-
 /** The chosen devices with their tags, in order. */
 async function chosenDevices(
   store: Store,
@@ -41,7 +40,7 @@ async function chosenDevices(
       }
     }
   }
-  return new Map([...chosen].sort(([a], [b]) => byBytes(a, b)));
+  return new Map([...chosen].sort(([a], [b]) => compareText(a, b)));
 }
 
 export interface Selected extends SensorRecord {
@@ -60,7 +59,7 @@ export async function* selectedSensors(
   const reads = devices.size > NAMES_MAX ? [undefined] : [...devices.keys()];
   let isFound = after !== undefined;
   for (const device of reads) {
-    const order = device === undefined || !after ? 0 : byBytes(device, after.device);
+    const order = device === undefined || !after ? 0 : compareText(device, after.device);
     if (order < 0) continue;
     for await (const page of store.sensors({
       device,
@@ -116,6 +115,8 @@ export async function groupSensors(
       groups.get(group)!.push(sensor);
     }
   }
-  const later = [...groups].filter(([group]) => after === undefined || byBytes(group, after) > 0);
-  return later.sort(([a], [b]) => byBytes(a, b));
+  const later = [...groups].filter(
+    ([group]) => after === undefined || compareText(group, after) > 0,
+  );
+  return later.sort(([a], [b]) => compareText(a, b));
 }

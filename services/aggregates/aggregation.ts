@@ -3,7 +3,13 @@
  * what comes before the page is looked up again.
  */
 import type { History, Neighbour } from '../store/history.ts';
-import { ALL_TIME, lastMsOf, narrowed, type TimeRange } from '../store/time-range.ts';
+import {
+  ALL_TIME,
+  compareInstants,
+  lastMsOf,
+  narrowed,
+  type TimeRange,
+} from '../store/time-range.ts';
 import type { Buckets } from './buckets.ts';
 import { filledRow, type BucketRow, type Fill } from './fill.ts';
 import type { AggregateFunction, BucketFacts } from './functions.ts';
@@ -142,7 +148,7 @@ export class Aggregation {
     ]);
     const held = number && numberOf(number.value!);
     const { from } = narrowed(this.#scope.range, this.#knownFromMs, Infinity);
-    const isInRange = number && (number.ms - from.ms || number.nanos - from.nanos) >= 0;
+    const isInRange = number && compareInstants(number, from) >= 0;
     return [{ held, counter: isInRange ? held : undefined }, reading?.value];
   }
 

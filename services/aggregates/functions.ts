@@ -93,7 +93,7 @@ const FUNCTIONS: Readonly<Record<string, Omit<AggregateFunction, 'name'>>> = {
 };
 
 export const FUNCTION_NAMES = Object.keys(FUNCTIONS);
-export const PERCENTILE = /^p(?:100|\d{1,2}(?:\.\d{1,4})?)$/;
+const PERCENTILE = /^p(?:100|\d{1,2}(?:\.\d{1,4})?)$/;
 
 export function findFunction(name: string): AggregateFunction | undefined {
   if (Object.hasOwn(FUNCTIONS, name)) return { name, ...FUNCTIONS[name]! };

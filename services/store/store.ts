@@ -21,6 +21,7 @@ import type { DeadLetterQuery, StoredDeadLetter } from './dead-letters.ts';
 import { readEngineMetrics } from './engine-metrics.ts';
 import { EngineStatus } from './engine-status.ts';
 import { StoreSetupError, StoreUnavailableError } from './errors.ts';
+import { readFact } from './facts.ts';
 import type { Health } from './health.ts';
 import { History, type HistorySources } from './history.ts';
 import { JobTables } from './jobs.ts';
@@ -233,10 +234,9 @@ class Store {
 
   /** Resolves if the database answers a read of the keyspace within two seconds. */
   async ping(): Promise<void> {
-    const { session } = this.#context;
-    const query = `SELECT value FROM ${session.table('schema_facts')} WHERE scope = ? AND name = ?`;
+    const reading = readFact(this.#context.session, ['schema', 'version']);
     // A read timeout would not cover preparing the statement, which has the driver's longer one.
-    if (!(await finishesWithin(PING_TIMEOUT_MS, session.execute(query, ['schema', 'version'])))) {
+    if (!(await finishesWithin(PING_TIMEOUT_MS, reading))) {
       throw new StoreUnavailableError(`the store did not answer within ${PING_TIMEOUT_MS} ms`);
     }
   }

@@ -24,7 +24,7 @@ const INSERT_MARK: Insert = {
 };
 /** Marks are used again for this long, and are due after the lease. */
 const REUSE_MS = 30_000;
-export const LEASE_MS = 90_000;
+const LEASE_MS = 90_000;
 const CLOCK_MARGIN_MS = 10_000;
 const MARKS_PER_PAGE = 1_000;
 

@@ -96,13 +96,13 @@ export class RollupPolicy {
   }
 
   /** How far a sweep should summarise now, if one is due. */
-  dueUntilMs(nowMs = this.#clock.nowMs): number | undefined {
+  dueUntilMs(): number | undefined {
     const { readingsMs = Infinity } = this.retentions;
     if (this.#isEngine && !outlasts(this.retentions)) return undefined;
     const [lagMs, gatherMs] = this.#isEngine
       ? [readingsMs + MARGIN_MS.engine, Math.min(readingsMs / SWEEPS_PER_RETENTION, DAY_MS)]
       : [MARGIN_MS.cluster, HOUR_MS];
-    const untilMs = slotOf(nowMs - lagMs);
+    const untilMs = slotOf(this.#clock.nowMs - lagMs);
     return untilMs - this.summarisedUntilMs >= Math.max(gatherMs, SLOT_MS) ? untilMs : undefined;
   }
 
