@@ -179,6 +179,11 @@ pub(crate) fn encode<'c>(
     out.extend((columns.len() as u16).to_le_bytes());
     out.extend((rows as u32).to_le_bytes());
     for (data_type, column) in columns {
+        if let (Some(8), Some(words @ [_, ..])) = (data_type.width(), column.as_words()) {
+            put_numbers([PLAIN.into(), rows].into_iter(), &mut out);
+            out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
+            continue;
+        }
         // An empty value of a fixed-width type has no place in a frame, and goes as null.
         let is_present = |cell: Cell<'_>| {
             cell.is_value() && (data_type.width().is_none() || cell != Cell::Bytes(&[]))

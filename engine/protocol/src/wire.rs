@@ -122,6 +122,7 @@ impl Put for Vec<u8> {
         self.extend_from_slice(&(value as u16).to_be_bytes());
     }
 
+    #[inline]
     fn put_int(&mut self, value: i32) {
         self.extend_from_slice(&value.to_be_bytes());
     }
@@ -136,6 +137,7 @@ impl Put for Vec<u8> {
         self.put_short_bytes(longest.unwrap_or_default().as_bytes());
     }
 
+    #[inline]
     fn put_bytes(&mut self, bytes: Option<&[u8]>) {
         self.put_int(bytes.map_or(-1, |bytes| bytes.len() as i32));
         self.extend_from_slice(bytes.unwrap_or_default());

@@ -204,15 +204,15 @@ impl Session {
 
     fn run(&mut self, prepared: &Arc<Prepared>, parameters: &Parameters<'_>) -> Result<Work> {
         let values = prepared.check(&parameters.values, &parameters.names)?;
-        let bindings = &Bindings::new(&values, self.engine.clock.now_ms());
+        let bindings = |engine: &Engine| Bindings::new(&values, engine.clock.now_ms());
         Ok(match &prepared.plan {
             Plan::Select(select) => {
-                let read = Read::start(select.clone(), bindings, parameters)?;
+                let read = Read::start(select.clone(), &bindings(&self.engine), parameters)?;
                 self.request_bytes += read.bytes();
                 Work::Read(Box::new(read))
             }
             Plan::SelectSystem(select) => {
-                let mut read = Read::start(select.clone(), bindings, parameters)?;
+                let mut read = Read::start(select.clone(), &bindings(&self.engine), parameters)?;
                 let began = Instant::now();
                 read.watched_by(move |_| within(SYSTEM_READ_TIME_MAX, began));
                 Work::Done(Response::Rows(system::read(
@@ -252,8 +252,15 @@ impl Session {
         statements: &[(Source<'_>, Vec<Bound<'_>>)],
         parameters: &Parameters<'_>,
     ) -> Result<Work> {
-        let checked = statements.iter().map(|(source, values)| {
-            let prepared = self.statement(*source)?;
+        let mut checked: Vec<(Arc<Prepared>, _)> = Vec::with_capacity(statements.len());
+        let mut last_id = None;
+        for (source, values) in statements {
+            let id = if let Source::Prepared(id) = source { Some(*id) } else { None };
+            let prepared = match checked.last() {
+                Some((same, _)) if id.is_some() && id == last_id => same.clone(),
+                _ => self.statement(*source)?,
+            };
+            last_id = id;
             require!(
                 self.request_bytes <= PLAN_BYTES_MAX,
                 "the batch's plans would take more than {PLAN_BYTES_MAX} bytes; prepare its statements"
@@ -264,9 +271,8 @@ impl Session {
             );
             self.engine.advisor.review(*source, &prepared, parameters);
             prepared.check(values, &[])?;
-            Ok((prepared, &values[..]))
-        });
-        let checked = checked.collect::<Result<Vec<_>>>()?;
+            checked.push((prepared, &values[..]));
+        }
         self.write(&checked, Some(kind), parameters)
     }
 }

@@ -40,16 +40,19 @@ pub(crate) fn write_generation(
 
 impl GroupFlush<'_, '_> {
     fn write(mut self, memtable: &Memtable, tables: &Tables) -> Result<()> {
-        for partition in memtable.iter_from(&PartitionKey::default()) {
-            if let Some(table) = tables.get(&partition.key.table()) {
-                self.write_partition(table, partition)?;
-            }
+        for (table, key, partition) in memtable.partitions(tables) {
+            self.write_partition(table, key, &partition)?;
         }
         self.writers.into_values().try_for_each(|writer| self.drafts.finish(writer))
     }
 
-    fn write_partition(&mut self, table: &Table, partition: &Partition) -> Result<()> {
-        let Partition { key, rows, tombstones, .. } = partition;
+    fn write_partition(
+        &mut self,
+        table: &Table,
+        key: &PartitionKey,
+        partition: &Partition,
+    ) -> Result<()> {
+        let Partition { rows, tombstones, .. } = partition;
         if !tombstones.is_empty() {
             self.writer(Content::Tombstones, None)?.push_tombstones(table, key, tombstones)?;
         }

@@ -91,6 +91,10 @@ impl PartitionKey {
         murmur3(self.serialized()) == self.token()
     }
 
+    pub(crate) fn heap_bytes(&self) -> usize {
+        if self.0.spilled() { self.0.capacity() } else { 0 }
+    }
+
     /// The whole key.
     pub fn as_bytes(&self) -> &[u8] {
         &self.0

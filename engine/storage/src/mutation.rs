@@ -15,6 +15,8 @@ use crate::version::Tables;
 const ROWS_MAX: usize = 1 << 26;
 /// A change feed records a deletion in at most this many rows.
 const FEED_ROWS_PER_DELETION: usize = 2;
+/// So many stay in the processor's cache while they are made.
+const KEYS_AT_ONCE: usize = 64;
 
 /// Changes that take effect in order, all or none.
 #[derive(Debug, Default)]
@@ -46,8 +48,8 @@ pub struct Upsert {
 pub(crate) enum Keys {
     /// That of every row.
     One(PartitionKey),
-    /// That of each row; and for each token range, its rows in their order.
-    Each(Vec<PartitionKey>, Vec<Vec<usize>>),
+    /// For each token range its rows, in their order and each with its key.
+    Each(Vec<Vec<(PartitionKey, usize)>>),
 }
 
 impl Upsert {
@@ -81,13 +83,19 @@ impl Upsert {
         if len > 0 && self.partition.iter().all(|it| it.as_uniform().is_some()) {
             return Keys::One(PartitionKey::new(self.table, self.key_parts(0)));
         }
-        // Hashing a key just after copying it in would wait for those writes, so this is two loops.
-        let mut keys: Vec<_> = (0..len).map(|_| PartitionKey::blank()).collect();
-        keys.iter_mut().enumerate().for_each(|(row, key)| key.fill(self.key_parts(row)));
-        let room = len / usize::from(RANGE_COUNT - 2);
+        let room = len / usize::from(RANGE_COUNT - 1);
         let mut ranges: Vec<_> = (0..RANGE_COUNT).map(|_| Vec::with_capacity(room)).collect();
-        keys.iter_mut().enumerate().for_each(|(row, key)| ranges[key.seal(self.table)].push(row));
-        Keys::Each(keys, ranges)
+        // Reading a key just after writing it would wait for those writes, so each step is a loop.
+        let (mut keys, mut places) = (Vec::with_capacity(KEYS_AT_ONCE), [0; KEYS_AT_ONCE]);
+        for start in (0..len).step_by(KEYS_AT_ONCE) {
+            keys.extend(
+                (start..len.min(start + KEYS_AT_ONCE)).map(|row| (PartitionKey::blank(), row)),
+            );
+            keys.iter_mut().for_each(|(key, row)| key.fill(self.key_parts(*row)));
+            keys.iter_mut().zip(&mut places).for_each(|((key, _), at)| *at = key.seal(self.table));
+            keys.drain(..).zip(places).for_each(|(keyed, at)| ranges[at].push(keyed));
+        }
+        Keys::Each(ranges)
     }
 }
 
@@ -229,7 +237,8 @@ fn encode_columns(columns: &[Column], out: &mut Vec<u8>) {
             out.extend(words.iter().flat_map(|word| word.to_le_bytes()));
         } else {
             out.push(2);
-            column.cells(0..column.len()).for_each(|cell| cell.encode(out));
+            out.reserve(column.len() + column.value_bytes(0..column.len()));
+            (0..column.len()).for_each(|row| column.get(row).encode(out));
         }
     }
 }

@@ -31,7 +31,20 @@ impl Default for Options {
     }
 }
 
+/// At some 700 bytes each, the partitions with buffers of their own then take a quarter of the
+/// memtables, in a table that has all eight groups.
+const MEMTABLE_BYTES_PER_OWN_PARTITION: usize = 24 << 10;
+
 impl Options {
+    pub(crate) fn shard_count(&self) -> usize {
+        self.shards.clamp(1, crate::RANGE_COUNT.into())
+    }
+
+    /// For each memtable.
+    pub(crate) fn own_partitions_max(&self) -> usize {
+        self.memtable_bytes() / MEMTABLE_BYTES_PER_OWN_PARTITION
+    }
+
     /// There can be two generations: one being written and one being flushed.
     pub(crate) fn memtable_bytes(&self) -> usize {
         self.memory_bytes * 3 / 8

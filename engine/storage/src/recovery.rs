@@ -13,6 +13,7 @@ use crate::error::{Error, Result};
 use crate::log::{self, Flaw};
 use crate::manifest::{self, Manifest};
 use crate::memtable::Generation;
+use crate::options::Options;
 use crate::sstable::{self, SsTable};
 use crate::table::Table;
 use crate::version::{Version, tables_by_id};
@@ -91,14 +92,19 @@ impl Folder {
         Ok(version)
     }
 
-    pub(crate) fn recover(mut self, tables: Vec<Arc<Table>>, shards: usize) -> Result<Recovered> {
+    pub(crate) fn recover(
+        mut self,
+        tables: Vec<Arc<Table>>,
+        options: &Options,
+    ) -> Result<Recovered> {
+        let (shards, own_max) = (options.shard_count(), options.own_partitions_max());
         let mut version = self.version(tables)?;
         // A killed engine may have left a manifest whose name is not yet durable.
         self.directory.sync()?;
         self.sweep()?;
         let segments = log::segments_of(&self.directory, &self.manifest)?;
         let mut generations: Vec<_> =
-            (0..shards).map(|_| Generation::new(segments.start)).collect();
+            (0..shards).map(|_| Generation::new(segments.start, own_max)).collect();
         let (tables, mut count, mut stamp_min) = (&version.tables, 0, i64::MAX);
         let flaws = log::replay(&self.directory, tables, segments.clone(), |piece| {
             let mutations = log::decode_mutations(piece.mutations)?;

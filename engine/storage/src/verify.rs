@@ -6,6 +6,7 @@ use crate::clock::Clock;
 use crate::codec::Effort;
 use crate::damage::{ASIDE_EXTENSION, Damage};
 use crate::error::Result;
+use crate::options::Options;
 use crate::recovery::{Folder, is_data};
 use crate::runtime::{Drafts, Shared, flush};
 use crate::sstable::{Block, SsTable, Writer, file_name};
@@ -54,7 +55,7 @@ impl Folder {
     pub fn repair(self, tables: Vec<Arc<Table>>, clock: Arc<dyn Clock>) -> Result<Report> {
         let mut report =
             Report::of(&self.directory, self.manifest_damage.iter().cloned().collect())?;
-        let recovered = self.recover(tables, 1)?;
+        let recovered = self.recover(tables, &Options { shards: 1, ..Options::default() })?;
         let (shared, version) = (Shared::alone(&recovered, clock)?, recovered.version);
         let generations: Vec<_> = recovered.generations.into_iter().map(Arc::new).collect();
         flush(&shared, &generations, recovered.segments.end)?;

@@ -3,19 +3,20 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use tidewell_protocol::Result;
+use smallvec::SmallVec;
 use tidewell_protocol::wire::Put;
+use tidewell_protocol::{DataType, Result};
 use tidewell_storage::{Cell, Column, Edge, Plane, Rows};
 
 use super::plan::Shape;
 use super::projection::Projection;
 use super::{Row, Select};
 use crate::allowance::Allowance;
-use crate::cells::to_cell;
+use crate::cells::{from_cell, to_cell};
 use crate::packed;
 use crate::restriction::key_bytes;
 use crate::schema::Role;
-use crate::term::{Bindings, Subject, Total, json};
+use crate::term::{Bindings, Subject, Term, Total, json};
 
 /// The group that rows are being added to.
 struct Group {
@@ -37,6 +38,30 @@ pub(super) struct Output {
     /// Where rows of several partitions must be sorted together: each one's key and its cells.
     unsorted: Vec<(Edge, Range<usize>)>,
     unsorted_bytes: usize,
+}
+
+/// The column of some rows that a selector gives just as it is stored, if there is one.
+fn stored_column<'a>(
+    plan: &'a Select,
+    term: &Term,
+    rows: &'a Rows,
+) -> Option<(&'a DataType, &'a Column)> {
+    let Term::Column(at) = term else { return None };
+    let def = &plan.table.columns[*at];
+    let plane = match def.role {
+        Role::Clustering => Plane::Key,
+        Role::Regular if !def.multi_cell => Plane::Value,
+        _ => return None,
+    };
+    Some((&def.data_type, rows.column(plane, def.index)))
+}
+
+/// The most that a value takes in a reply, if it is stored as a word.
+fn word_bytes(data_type: &DataType) -> usize {
+    match data_type {
+        DataType::Enum(it) => it.labels.iter().map(|label| label.len()).max().unwrap_or(0),
+        _ => 8,
+    }
 }
 
 impl Output {
@@ -160,6 +185,44 @@ impl Output {
         self.write(plan, Subject { row: None, totals: &totals })?;
         self.sort_later(group.sort_key, start);
         Ok(true)
+    }
+
+    /// Whether a run can go to [`Self::push_stored`], and leave the reply below so many bytes.
+    pub fn takes_stored(
+        &self,
+        plan: &Select,
+        rows: &Rows,
+        range: Range<usize>,
+        bytes_max: usize,
+    ) -> bool {
+        let mut bytes = self.bytes;
+        let is_stored = |term: &Term| {
+            stored_column(plan, term, rows).is_some_and(|(data_type, column)| {
+                bytes +=
+                    column.value_bytes(range.clone()) + range.len() * (4 + word_bytes(data_type));
+                bytes < bytes_max
+            })
+        };
+        matches!(plan.shape, Shape::Rows)
+            && plan.sort_width == 0
+            && !self.projection.is_grouped()
+            && self.projection.selectors.iter().all(is_stored)
+    }
+
+    /// Adds a run whose selectors are all stored columns, with nothing to evaluate.
+    pub fn push_stored(&mut self, plan: &Select, rows: &Rows, range: Range<usize>) {
+        let selectors = self.projection.selectors.iter();
+        let columns: SmallVec<[_; 8]> =
+            selectors.filter_map(|term| stored_column(plan, term, rows)).collect();
+        self.cells.reserve(range.len() * columns.len() * (4 + 8));
+        for nth in 0..range.len() {
+            let row = if plan.reversed { range.end - 1 - nth } else { range.start + nth };
+            for (data_type, column) in &columns {
+                self.cells.put_bytes(from_cell(data_type, column.get(row)).as_deref());
+            }
+        }
+        self.count += range.len();
+        self.bytes = self.cells.len();
     }
 
     /// Adds a run of one partition's rows at once, column by column.

@@ -5,6 +5,7 @@ use tidewell_storage::PartitionKey;
 
 use super::Select;
 use super::paging::Position;
+use super::plan::Shape;
 use crate::term::Bindings;
 
 pub(super) enum Partitions {
@@ -31,7 +32,12 @@ impl Partitions {
             let first = resumed.map_or(first, |it| Some(it.partition.clone()).filter(is_in_range));
             (first, Self::Scan(tokens.map_or(i64::MIN, |(_, last)| last)))
         } else {
-            let keys = restrictions.partitions(table, bindings)?.into_iter().filter(is_in_range);
+            let mut keys = restrictions.partitions(table, bindings)?;
+            if matches!(plan.shape, Shape::Packed) {
+                // In token order it changes shards a few times, and finds each key next to the last.
+                keys.sort_unstable();
+            }
+            let keys = keys.into_iter().filter(is_in_range);
             let mut keys: Vec<_> =
                 keys.skip_while(|key| resumed.is_some_and(|it| it.partition != *key)).collect();
             keys.reverse();

@@ -340,13 +340,19 @@ impl Read {
         let nth =
             |count: usize| if plan.reversed { range.end - 1 - count } else { range.start + count };
         let mut taken = 0;
-        if matches!(plan.shape, Shape::Packed)
-            && self.filters.is_empty()
-            && rows.value_bytes(range.clone()) + range.len() * partition.shared_bytes() < PAGE_BYTES
-        {
-            taken = self.room().min(range.len());
-            let start = nth(0).min(nth(taken - 1));
-            self.output.push_packed(plan, partition, rows, start..start + taken);
+        if self.filters.is_empty() {
+            let count = self.room().min(range.len());
+            let start = nth(0).min(nth(count - 1));
+            let run = start..start + count;
+            if matches!(plan.shape, Shape::Packed)
+                && rows.value_bytes(run.clone()) + count * partition.shared_bytes() < PAGE_BYTES
+            {
+                self.output.push_packed(plan, partition, rows, run);
+                taken = count;
+            } else if self.output.takes_stored(plan, rows, run.clone(), PAGE_BYTES) {
+                self.output.push_stored(plan, rows, run);
+                taken = count;
+            }
             self.count(taken);
             self.turn.count_rows(taken);
         }

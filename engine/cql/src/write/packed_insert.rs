@@ -32,11 +32,10 @@ pub(super) fn add(
     set_cells(&mut rows, MARKER, Column::uniform(Cell::Word(0), len), times);
     for (def, column) in defs.zip(columns) {
         if def.is_key() {
-            let is_key = |cell: Cell<'_>| {
-                cell.is_value() && cell.bytes().is_none_or(|it| it.len() <= KEY_BYTES_MAX)
-            };
+            let is_short = |cell: Cell<'_>| cell.bytes().is_none_or(|it| it.len() <= KEY_BYTES_MAX);
             require!(
-                column.sample(0..len).all(is_key),
+                column.is_full()
+                    && (def.data_type.width().is_some() || column.sample(0..len).all(is_short)),
                 "every row needs a {} of at most {KEY_BYTES_MAX} bytes",
                 def.name
             );
@@ -80,7 +79,7 @@ fn set_cells(rows: &mut Rows, index: usize, values: Column, times: Times) {
         (Plane::Stamp, times.stamp),
         (Plane::Expiry, times.expiry_ms(true).map_or(Cell::Absent, Cell::integer)),
     ] {
-        let column = if time == Cell::Absent || values.sample(0..len).all(Cell::is_value) {
+        let column = if time == Cell::Absent || values.is_full() {
             Column::uniform(time, len)
         } else {
             values

@@ -53,9 +53,7 @@ fn deltas(values: &[i64]) -> impl Iterator<Item = i64> {
 }
 
 impl Transform {
-    fn new(tag: u8, parameter: i64, mut results: impl Iterator<Item = i64>) -> Self {
-        let first = results.next().unwrap_or(0);
-        let (min, max) = results.fold((first, first), |(min, max), it| (min.min(it), max.max(it)));
+    fn new(tag: u8, parameter: i64, (min, max): (i64, i64)) -> Self {
         Self { tag, parameter, min, width: 64 - (max.wrapping_sub(min) as u64).leading_zeros() }
     }
 
@@ -72,10 +70,20 @@ fn transforms(values: &[i64]) -> [Transform; 3] {
     let first = values.first().copied().unwrap_or(0);
     let rise = values.last().map_or(0, |last| last.wrapping_sub(first));
     let step = (rise as f64 / values.len().saturating_sub(1).max(1) as f64).round() as i64;
+    let first_delta = deltas(values).next().unwrap_or(0);
+    let [mut plain, mut off_line, mut delta] = [first, first, first_delta].map(|it| (it, it));
+    let widen = |span: &mut (i64, i64), it: i64| *span = (span.0.min(it), span.1.max(it));
+    let (mut previous, mut line) = (first, 0i64);
+    for value in values.iter().copied().skip(1) {
+        line = line.wrapping_add(step);
+        widen(&mut plain, value);
+        widen(&mut off_line, value.wrapping_sub(line));
+        widen(&mut delta, value.wrapping_sub(std::mem::replace(&mut previous, value)));
+    }
     [
-        Transform::new(PLAIN, 0, values.iter().copied()),
-        Transform::new(STEP, step, residuals(values, step)),
-        Transform::new(DELTA, first, deltas(values)),
+        Transform::new(PLAIN, 0, plain),
+        Transform::new(STEP, step, off_line),
+        Transform::new(DELTA, first, delta),
     ]
 }
 
@@ -143,13 +151,15 @@ pub(super) fn decompress<T: Number>(bytes: &[u8], count: usize) -> Decoded<Vec<T
 fn pack(source: Transform, values: &[i64], out: &mut Vec<u8>) {
     out.put_signed(source.min);
     out.push(source.width as u8);
-    let (mut pending, mut bits) = (0u128, 0);
+    let (mut pending, mut bits) = (0u64, 0);
     for value in values {
-        pending |= u128::from(value.wrapping_sub(source.min) as u64) << bits;
+        let value = value.wrapping_sub(source.min) as u64;
+        pending |= value << bits;
         bits += source.width;
         if bits >= 64 {
-            out.extend_from_slice(&(pending as u64).to_le_bytes());
-            (pending, bits) = (pending >> 64, bits - 64);
+            out.extend_from_slice(&pending.to_le_bytes());
+            bits -= 64;
+            pending = value.unbounded_shr(source.width - bits);
         }
     }
     out.extend(pending.to_le_bytes().iter().take(bits.div_ceil(8) as usize));
@@ -161,16 +171,18 @@ fn unpack(input: &mut Input<'_>, count: usize) -> Decoded<Vec<i64>> {
     let (whole, rest) = input.take((count * width as usize).div_ceil(8))?.as_chunks();
     let last = rest.iter().rev().fold(0, |word, byte| word << 8 | u64::from(*byte));
     let mut words = whole.iter().copied().map(u64::from_le_bytes);
-    let mask = (1u128 << width) - 1;
-    let (mut pending, mut bits) = (0u128, 0);
-    let values = (0..count).map(|_| {
+    let mask = u64::MAX.unbounded_shr(64 - width);
+    let (mut values, mut pending, mut bits) = (vec![min; count], 0u64, 0);
+    for value in &mut values {
+        let mut packed = pending;
         if bits < width {
-            pending |= u128::from(words.next().unwrap_or(last)) << bits;
-            bits += 64;
+            let word = words.next().unwrap_or(last);
+            packed |= word << bits;
+            (pending, bits) = (word.unbounded_shr(width - bits), bits + 64 - width);
+        } else {
+            (pending, bits) = (pending >> width, bits - width);
         }
-        let value = (pending & mask) as i64;
-        (pending, bits) = (pending >> width, bits - width);
-        value.wrapping_add(min)
-    });
-    Ok(values.collect())
+        *value = min.wrapping_add((packed & mask) as i64);
+    }
+    Ok(values)
 }

@@ -63,6 +63,14 @@ proptest! {
     }
 
     #[test]
+    fn integers_of_every_width_come_back(words in vec(any::<u64>(), 1..200)) {
+        for spare in 0..64 {
+            let narrow = words.iter().map(|word| word >> spare).collect();
+            round_trip(&Column::from_words(narrow), Kind::Integer, Effort::Fast);
+        }
+    }
+
+    #[test]
     fn a_damaged_block_is_an_error_or_rows_but_never_a_panic(
         cells in vec(cell(), 2..100),
         at in any::<prop::sample::Index>(),

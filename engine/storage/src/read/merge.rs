@@ -7,6 +7,7 @@
 //! A reader with a [`Shortcut`] is first offered the summary of each block that nothing overlaps.
 //! One that wants only the newest row gets it from the summary too, and the block only if it goes on.
 
+use std::borrow::Cow;
 use std::cmp::Ordering;
 use std::ops::{ControlFlow, Deref, Range};
 use std::sync::Arc;
@@ -82,7 +83,7 @@ impl Sources<'_> {
         &mut self,
         table: &Table,
         key: &PartitionKey,
-        in_memory: &[(u64, &Partition)],
+        in_memory: &[(u64, Cow<'_, Partition>)],
         selection: &Selection,
         mut shortcut: Option<Shortcut<'_>>,
         sink: &mut Sink<'_>,

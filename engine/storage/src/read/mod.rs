@@ -98,9 +98,8 @@ impl<'a> Reader<'a> {
         let at = self.open(group);
         let in_files = self.opened[at].1.next_partition(key)?;
         let generations = self.frozen.into_iter().chain([&*self.active]);
-        let in_memory =
-            generations.filter_map(|it| it.memtables.get(&group)?.iter_from(key).next());
-        let next = in_memory.map(|partition| partition.key.clone()).chain(in_files).min();
+        let in_memory = generations.filter_map(|it| it.memtables.get(&group)?.first_from(key));
+        let next = in_memory.cloned().chain(in_files).min();
         Ok(next.filter(|next| next.table() == table.id))
     }
 
@@ -132,7 +131,7 @@ impl<'a> Reader<'a> {
         let (at, now_ms) = (self.open(group), self.now.steady_ms);
         let generations = self.frozen.into_iter().chain([&*self.active]);
         let in_memory: Vec<_> = generations
-            .filter_map(|it| Some((it.number, it.memtables.get(&group)?.get(key)?)))
+            .filter_map(|it| Some((it.number, it.memtables.get(&group)?.get(table, key)?)))
             .collect();
         let retained = selection.within_retention(table, self.now.retention_ms);
         let selection = retained.as_ref().unwrap_or(selection);
@@ -157,7 +156,7 @@ impl Scratch {
     pub fn new(table: Arc<Table>, mutation: Mutation) -> Self {
         let version =
             Version { tables: Arc::new([(table.id, table)].into()), ..Version::default() };
-        let mut rows = Generation::new(1);
+        let mut rows = Generation::new(1, usize::MAX);
         rows.apply(&version.tables, &mutation, |_| true);
         Self { rows, version }
     }

@@ -44,6 +44,7 @@ impl<'a> Cell<'a> {
         matches!(self, Self::Word(_) | Self::Bytes(_))
     }
 
+    #[inline]
     pub(crate) fn encode(self, out: &mut Vec<u8>) {
         match self {
             Self::Absent => out.push(0),

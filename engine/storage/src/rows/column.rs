@@ -228,6 +228,17 @@ impl Column {
         }
     }
 
+    /// Whether every row has a value.
+    pub fn is_full(&self) -> bool {
+        match &self.repr {
+            Repr::Uniform(cell) => self.len == 0 || cell.cell().is_value(),
+            Repr::Words(_) => true,
+            Repr::Mixed(mixed) => {
+                !mixed.states.iter().any(|state| matches!(state, State::Absent | State::Null))
+            }
+        }
+    }
+
     /// Whether some of these rows may be [`Cell::Null`].
     pub(crate) fn has_null(&self, rows: Range<usize>) -> bool {
         match &self.repr {

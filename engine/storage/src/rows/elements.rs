@@ -26,18 +26,31 @@ pub struct Element<'a> {
     pub expiry: Option<i64>,
 }
 
+#[derive(Clone)]
+struct Elements<'a> {
+    input: Input<'a>,
+    stamp: i64,
+}
+
+impl<'a> Iterator for Elements<'a> {
+    type Item = Element<'a>;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<Element<'a>> {
+        let input = &mut self.input;
+        let flags = input.byte().ok()?;
+        let key = if flags & HAS_KEY != 0 { Some(input.bytes().ok()?) } else { None };
+        let value = if flags & HAS_VALUE != 0 { Some(input.bytes().ok()?) } else { None };
+        self.stamp = self.stamp.wrapping_add(input.signed().ok()?);
+        let expiry = if flags & HAS_EXPIRY != 0 { Some(input.signed().ok()?) } else { None };
+        Some(Element { key, value, stamp: self.stamp, expiry })
+    }
+}
+
 impl<'a> Element<'a> {
     /// The elements of a cell, in order.
     pub fn all(cell: &'a [u8]) -> impl Iterator<Item = Self> + Clone {
-        let (mut input, mut stamp) = (Input(cell), 0i64);
-        std::iter::from_fn(move || {
-            let flags = input.byte().ok()?;
-            let mut bytes = |flag| (flags & flag != 0).then(|| input.bytes()).transpose().ok();
-            let (key, value) = (bytes(HAS_KEY)?, bytes(HAS_VALUE)?);
-            stamp = stamp.wrapping_add(input.signed().ok()?);
-            let expiry = (flags & HAS_EXPIRY != 0).then(|| input.signed()).transpose().ok()?;
-            Some(Self { key, value, stamp, expiry })
-        })
+        Elements { input: Input(cell), stamp: 0 }
     }
 
     /// Makes `out` the cell of these elements, which are sorted and distinct.
@@ -51,7 +64,8 @@ impl<'a> Element<'a> {
                     | flag(HAS_VALUE, it.value.is_some())
                     | flag(HAS_EXPIRY, it.expiry.is_some()),
             );
-            it.key.into_iter().chain(it.value).for_each(|bytes| out.put_bytes(bytes));
+            it.key.inspect(|key| out.put_bytes(key));
+            it.value.inspect(|value| out.put_bytes(value));
             out.put_signed(it.stamp.wrapping_sub(std::mem::replace(&mut stamp, it.stamp)));
             it.expiry.into_iter().for_each(|expiry| out.put_signed(expiry));
         }

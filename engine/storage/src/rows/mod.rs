@@ -86,9 +86,9 @@ impl Rows {
     }
 
     /// A row's time, in a windowed table.
-    #[inline]
+    #[inline(always)]
     pub fn time_ms(&self, row: usize) -> i64 {
-        self.get(Plane::Key, 0, row).signed().unwrap_or(i64::MIN)
+        self.column(Plane::Key, 0).get(row).signed().unwrap_or(i64::MIN)
     }
 
     fn widen(&mut self, plane: Plane, width: usize) -> &mut [Column] {

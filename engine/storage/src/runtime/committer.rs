@@ -1,7 +1,8 @@
 //! The worker that owns the log: it gathers whatever writes are waiting, syncs them as one frame,
-//! queues them on the shards, and only then acknowledges them. It also starts the flushes, since
+//! hands them in for the shards, and only then acknowledges them. It also starts the flushes, since
 //! only it knows a point in the log that is the same for all shards.
 
+use std::collections::VecDeque;
 use std::ops::ControlFlow;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -20,8 +21,12 @@ use crate::version::Edit;
 
 /// No more writes join a commit once it is this large.
 const GROUP_BYTES: usize = 4 << 20;
-/// How far, in bytes of log, the shards may fall behind before commits wait for them.
-const LAG_BYTES: usize = 256 << 10;
+/// Writes are held back from the shards until they make up this much log,
+const HELD_BYTES_MAX: usize = 128 << 10;
+/// or less where the memtables are small, since they count as memory only once they are applied.
+const MEMTABLE_BYTES_PER_HELD: usize = 256;
+/// Commits wait for shards that are behind by more than this many such steps.
+const LAG_STEPS_MAX: usize = 4;
 /// A quiet engine flushes at least this often, so that the log stays short.
 const FLUSH_AGE_MS_MAX: i64 = 3_600_000;
 /// Rows expire only from SSTables, so they wait for a flush at most this part of their retention.
@@ -61,8 +66,10 @@ pub(super) struct Committer {
     flush_state: Arc<FlushState>,
     stocker: Sender<Order>,
     unflushed: Unflushed,
-    lag_bytes: usize,
-    lag_barrier: Option<Receiver<()>>,
+    /// Of log, since the last of the barriers.
+    held_bytes: usize,
+    held_bytes_max: usize,
+    barriers: VecDeque<Receiver<()>>,
     /// Whether the log may still hold frames from before the start.
     is_recovering: bool,
     needs_mark: bool,
@@ -109,6 +116,7 @@ impl Worker for Committer {
     }
 
     fn tick(&mut self) {
+        self.shared.shards.release();
         self.mark();
         self.tend();
     }
@@ -130,8 +138,9 @@ impl Committer {
             flusher,
             flush_state,
             stocker,
-            lag_bytes: 0,
-            lag_barrier: None,
+            held_bytes: 0,
+            held_bytes_max: HELD_BYTES_MAX.min(memtable_bytes_max / MEMTABLE_BYTES_PER_HELD),
+            barriers: VecDeque::new(),
             is_recovering: true,
             needs_mark: false,
             written_at_ms: None,
@@ -266,23 +275,25 @@ impl Committer {
         counters.writes.add(mutations.len() as u64);
         counters.log_bytes.add(bytes as u64);
         self.unflushed.log_bytes += bytes as u64;
-        self.lag_bytes += bytes;
+        self.held_bytes += bytes;
         let stamp_min = mutations.iter().map(Mutation::stamp_min).min().unwrap_or(i64::MAX);
         active_stamp_min.fetch_min(stamp_min, Ordering::SeqCst);
-        let mutations = Arc::new(mutations);
-        let memtable_bytes = &self.unflushed.memtable_bytes;
-        self.shared.broadcast(|| shard::Message::Apply(mutations.clone(), memtable_bytes.clone()));
+        self.shared.shards.hold(mutations, &self.unflushed.memtable_bytes);
     }
 
-    /// Waits for the barrier before this one, which shards that keep up have long passed.
+    /// Has the shards apply what is held, once that is enough, and waits until they have applied what
+    /// came a few such steps before it. Shards that keep up have long done so.
     fn limit_lag(&mut self) {
-        if self.lag_bytes >= LAG_BYTES {
-            self.lag_bytes = 0;
+        if self.held_bytes >= self.held_bytes_max {
+            self.held_bytes = 0;
             let (done, passed) = channel();
-            self.shared.broadcast(|| shard::Message::Barrier(done.clone()));
-            if let Some(previous) = self.lag_barrier.replace(passed) {
-                self.shared.scheduler.receive(&previous);
-            }
+            self.shared.shards.broadcast(|| shard::Message::Barrier(done.clone()));
+            self.barriers.push_back(passed);
+        }
+        if self.barriers.len() > LAG_STEPS_MAX
+            && let Some(oldest) = self.barriers.pop_front()
+        {
+            self.shared.scheduler.receive(&oldest);
         }
     }
 
@@ -300,7 +311,7 @@ impl Committer {
         active_stamp_min.store(i64::MAX, Ordering::SeqCst);
 
         let (sealed, generations) = channel();
-        self.shared.broadcast(|| shard::Message::Freeze(next, sealed.clone()));
+        self.shared.shards.broadcast(|| shard::Message::Freeze(next, sealed.clone()));
         self.unflushed = Unflushed::new(next);
         self.flush_state.begin();
         let _ = self.flusher.send(Flush::Write { generations, replay_from: next });
@@ -308,8 +319,9 @@ impl Committer {
     }
 
     fn report(&self, frozen: Result<()>, done: Completion) {
+        let commits = self.shared.counters.commits.get();
         match frozen {
-            Ok(()) => drop(self.flusher.send(Flush::Report(done))),
+            Ok(()) => drop(self.flusher.send(Flush::Report { done, commits })),
             Err(error) => done(Err(error)),
         }
     }

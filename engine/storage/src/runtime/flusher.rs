@@ -21,8 +21,9 @@ const RETRY_PAUSE: Duration = Duration::from_secs(1);
 pub(super) enum Flush {
     /// Each shard sends its part of one generation.
     Write { generations: Receiver<Arc<Generation>>, replay_from: u64 },
-    /// Tells how the flushes before it went, and gives back the disk that spare segments hold.
-    Report(Completion),
+    /// Tells how the flushes before it went. Unless the log has gone on since so many commits, it
+    /// gives back the disk that spare segments hold.
+    Report { done: Completion, commits: u64 },
 }
 
 #[derive(Default)]
@@ -98,9 +99,11 @@ impl Worker for Flusher {
                 assert!(unwritten.is_none(), "nothing freezes while a flush is failing");
                 self.tick();
             }
-            Flush::Report(done) => {
+            Flush::Report { done, commits } => {
                 self.tick();
-                self.spares.retire(0..0, 1);
+                if self.shared.counters.commits.get() == commits {
+                    self.spares.retire(0..0, 1);
+                }
                 done(self.state.failure().map_or(Ok(()), Err));
             }
         }

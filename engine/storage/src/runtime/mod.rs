@@ -4,6 +4,7 @@ mod committer;
 mod compactor;
 mod drafts;
 mod flusher;
+mod post;
 mod scheduler;
 mod shard;
 mod shared;
@@ -57,8 +58,7 @@ impl Storage {
 
     /// Runs `task` on the shard that owns the group. During a shutdown it may be dropped instead.
     pub fn read(&self, group: Group, task: impl FnOnce(&mut Reader<'_>) + Send + 'static) {
-        let shards = &self.shared.shards;
-        let _ = shards[group.shard(shards.len())].send(shard::Message::Read(Box::new(task)));
+        self.shared.shards.send(group, shard::Message::Read(Box::new(task)));
     }
 
     /// Stores a new schema, and deletes the files of tables that are not in it. It blocks.
@@ -104,6 +104,7 @@ impl Storage {
     /// Flushes, then blocks until each window is one file. The shards work side by side.
     pub fn compact(&self) -> Result<()> {
         self.flush()?;
+        self.spares.retire(0..0, 1);
         self.ask_compactors(compactor::Request::Major)
     }
 
@@ -119,7 +120,7 @@ impl Storage {
     fn join(&self) {
         self.compactors.lock().clear();
         self.shared.scheduler.join(|rank| rank != Rank::Shard);
-        self.shared.broadcast(|| shard::Message::Stop);
+        self.shared.shards.broadcast(|| shard::Message::Stop);
         self.shared.scheduler.join(|_| true);
     }
 

@@ -1,7 +1,4 @@
 //! A shard: the one thread that touches its groups' memtables and its cache.
-//!
-//! Writes and reads come through one queue. A write is queued before it is acknowledged, so every
-//! read that starts after the acknowledgement sees it.
 
 use std::ops::ControlFlow;
 use std::sync::Arc;
@@ -59,15 +56,15 @@ impl Worker for Shard {
 }
 
 impl Shard {
-    /// `recovered` is being flushed, and new writes belong to the generation `next`.
+    /// `recovered` is being flushed, and new writes go to `active`.
     pub fn new(
         shared: Arc<Shared>,
         number: usize,
         cache_bytes: usize,
         recovered: Option<Arc<Generation>>,
-        next: u64,
+        active: Generation,
     ) -> Self {
-        let (version, active) = (shared.version(), Generation::new(next));
+        let version = shared.version();
         let cache = Cache::new(cache_bytes, shared.counters.clone());
         shared.counters.memtable_bytes.add(recovered.as_ref().map_or(0, |it| it.bytes as u64));
         Self { shared, number, version, active, frozen: recovered, cache }
@@ -101,7 +98,8 @@ impl Shard {
     fn freeze(&mut self, next: u64) -> Arc<Generation> {
         assert!(self.frozen.is_none(), "a freeze came before the last flush was installed");
         self.active.seal(&self.version.tables);
-        let sealed = std::mem::replace(&mut self.active, Generation::new(next));
+        let next = self.active.next(next);
+        let sealed = std::mem::replace(&mut self.active, next);
         self.frozen.insert(Arc::new(sealed)).clone()
     }
 

@@ -1,12 +1,12 @@
 //! What the engine's threads have in common, and the one way that the set of files changes.
-//! Reads and writes take none of the locks here.
 
 use std::sync::atomic::{AtomicBool, AtomicI64, AtomicU64, Ordering};
-use std::sync::mpsc::{Sender, channel};
+use std::sync::mpsc::channel;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::{Mutex, RwLock};
 
+use super::post::Post;
 use super::scheduler::Scheduler;
 use super::shard;
 use crate::clock::Clock;
@@ -34,7 +34,7 @@ pub(crate) struct Shared {
     pub counters: Arc<Counters>,
     pub(super) scheduler: Scheduler,
     instance: u64,
-    pub(super) shards: Vec<Sender<shard::Message>>,
+    pub(super) shards: Post,
     current: Mutex<Arc<Version>>,
     /// Held from reading a version to publishing the next.
     committing: Mutex<Committed>,
@@ -53,14 +53,14 @@ pub(crate) struct Shared {
 impl Shared {
     /// For work on a stopped engine's folder.
     pub fn alone(recovered: &Recovered, clock: Arc<dyn Clock>) -> Result<Self> {
-        Self::new(recovered, clock, &Options::default(), Vec::new())
+        Self::new(recovered, clock, &Options::default(), Post::default())
     }
 
     pub(super) fn new(
         Recovered { directory, manifest, version, stamp_min, .. }: &Recovered,
         clock: Arc<dyn Clock>,
         options: &Options,
-        shards: Vec<Sender<shard::Message>>,
+        shards: Post,
     ) -> Result<Self> {
         let committed =
             Committed { sequence: manifest.sequence, uptime_micros: clock.uptime_micros() };
@@ -136,7 +136,10 @@ impl Shared {
             Committed { sequence: manifest.sequence, uptime_micros: self.time.uptime_micros() };
         self.space.note_files(&next);
         let next = Arc::new(next);
-        self.broadcast(|| shard::Message::Install(next.clone()));
+        if edit.schema.is_some() {
+            self.shards.release();
+        }
+        self.shards.overtake(|| shard::Message::Install(next.clone()));
         *self.current.lock() = next;
         drop(committed);
         obsolete.into_iter().for_each(|id| self.directory.discard(&sstable::file_name(id)));
@@ -148,17 +151,10 @@ impl Shared {
         self.committing.lock().uptime_micros
     }
 
-    pub(super) fn broadcast(&self, message: impl Fn() -> shard::Message) {
-        for shard in &self.shards {
-            // A shard is gone only after everything that could wait for it.
-            let _ = shard.send(message());
-        }
-    }
-
     /// Returns once the shards have dealt with all that they have been sent.
     pub(super) fn wait_for_shards(&self) {
         let (done, passed) = channel::<()>();
-        self.broadcast(|| shard::Message::Barrier(done.clone()));
+        self.shards.broadcast(|| shard::Message::Barrier(done.clone()));
         drop(done);
         self.scheduler.receive(&passed);
     }

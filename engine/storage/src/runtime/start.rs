@@ -6,12 +6,12 @@ use std::sync::mpsc::channel;
 use super::committer::Committer;
 use super::compactor::Compactor;
 use super::flusher::{Flush, FlushState, Flusher};
+use super::post::Post;
 use super::shard::Shard;
 use super::stocker::Stocker;
 use super::{Shared, Storage};
 use crate::clock::Clock;
 use crate::error::Result;
-use crate::key::RANGE_COUNT;
 use crate::log::{Log, Spares};
 use crate::options::Options;
 use crate::recovery::Folder;
@@ -26,10 +26,10 @@ impl Storage {
         clock: Arc<dyn Clock>,
         options: &Options,
     ) -> Result<Self> {
-        let shard_count = options.shards.clamp(1, RANGE_COUNT.into());
-        let recovered = folder.recover(tables, shard_count)?;
+        let shard_count = options.shard_count();
+        let recovered = folder.recover(tables, options)?;
         let (shards, shard_inboxes): (Vec<_>, Vec<_>) = (0..shard_count).map(|_| channel()).unzip();
-        let shared = Arc::new(Shared::new(&recovered, clock, options, shards)?);
+        let shared = Arc::new(Shared::new(&recovered, clock, options, Post::new(shards))?);
         let spares = Arc::new(Spares::new(shared.directory.clone(), shared.space.segment_bytes));
         let ((commands, command_inbox), (flushes, flush_inbox)) = (channel(), channel());
         let (flush_state, compactors) = (Arc::<FlushState>::default(), Default::default());
@@ -49,11 +49,12 @@ impl Storage {
         for (number, (inbox, generation)) in
             shard_inboxes.into_iter().zip(recovered.generations).enumerate()
         {
+            let active = generation.next(segments.end);
             let generation = (!segments.is_empty()).then(|| Arc::new(generation));
             generation.iter().for_each(|it| drop(replayed.send(it.clone())));
             let cache_bytes = options.cache_bytes() / shard_count;
             scheduler.start(
-                Shard::new(shared.clone(), number, cache_bytes, generation, segments.end),
+                Shard::new(shared.clone(), number, cache_bytes, generation, active),
                 inbox,
             )?;
             let (requests, inbox) = channel();
