@@ -5,6 +5,7 @@
  */
 import type { Confinement } from '../../services/ingestion.ts';
 import type { Value } from '../../services/reading.ts';
+import type { SensorHandle } from '../../services/store/writer.ts';
 import type { ArrivalClock, Arrivals } from '../arrival-clock.ts';
 import type { Batcher } from '../batcher.ts';
 import { mayUse } from '../confinement.ts';
@@ -150,12 +151,17 @@ export class ShapeReader {
       const ms = arrivals === undefined ? this.ms[sample]! : clock.ms;
 
       const batch = this.batcher.batch();
-      for (let index = 0; index < sensors.length; index++, field++) {
-        const sensor = sensors[index]!;
-        if (scalars[field] === NUMBER) batch.add(sensor, ms, nanos, numbers[field]!);
-        else if (scalars[field] === OTHER) batch.add(sensor, ms, nanos, others[other++]!);
-        else continue;
-        if (unit !== undefined) batch.setUnit(sensor, unit);
+      if (readings === sensors.length && others.length === 0 && unit === undefined) {
+        batch.addNumbers(sensors as readonly SensorHandle[], ms, nanos, numbers, field);
+        field += readings;
+      } else {
+        for (let index = 0; index < sensors.length; index++, field++) {
+          const sensor = sensors[index]!;
+          if (scalars[field] === NUMBER) batch.add(sensor, ms, nanos, numbers[field]!);
+          else if (scalars[field] === OTHER) batch.add(sensor, ms, nanos, others[other++]!);
+          else continue;
+          if (unit !== undefined) batch.setUnit(sensor, unit);
+        }
       }
       batch.seen(binding.device, clock.ms, false);
       total += readings;

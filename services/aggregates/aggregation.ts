@@ -65,25 +65,29 @@ export class Aggregation {
     let before: BucketRow | undefined;
     const listedFromMs = Math.max(range.from.ms, fill === 'none' ? this.#knownFromMs : -Infinity);
     let emptyMs = Math.max(fromMs, buckets.startOf(listedFromMs));
-    for await (const [ms, summary] of this.#occupiedThenEnd(read)) {
-      const facts = summary && this.#facts(ms, summary, carry, await scan?.numbersOf(summary));
-      const after = facts && { ms, results: functions.map((fn) => fn.of(facts)) };
-      const untilMs = Math.min(ms, endMs, this.#emptyListedUntilMs(carry));
-      for (; emptyMs < untilMs; emptyMs = buckets.endOf(emptyMs)) {
-        const isKnown = buckets.endOf(emptyMs) > this.#knownFromMs;
-        const empty = this.#facts(emptyMs, NOTHING, carry);
-        const row = filledRow(emptyMs, functions, isKnown ? fill : 'null', empty, {
-          before,
-          after,
-          carried,
-        });
-        if (fill !== 'none' || row.results[0] !== null) yield row;
+    for await (const page of this.#occupiedThenEnd(read)) {
+      for (const summary of page) {
+        const ms = summary ? buckets.startOf(summary.startMs) : Infinity;
+        const numbers = summary && scan && (await scan.numbersOf(summary));
+        const facts = summary && this.#facts(ms, summary, carry, numbers);
+        const after = facts && { ms, results: functions.map((fn) => fn.of(facts)) };
+        const untilMs = Math.min(ms, endMs, this.#emptyListedUntilMs(carry));
+        for (; emptyMs < untilMs; emptyMs = buckets.endOf(emptyMs)) {
+          const isKnown = buckets.endOf(emptyMs) > this.#knownFromMs;
+          const empty = this.#facts(emptyMs, NOTHING, carry);
+          const row = filledRow(emptyMs, functions, isKnown ? fill : 'null', empty, {
+            before,
+            after,
+            carried,
+          });
+          if (fill !== 'none' || row.results[0] !== null) yield row;
+        }
+        if (!after || ms >= endMs) return;
+        if (ms >= fromMs) yield after;
+        if (summary.count > 0) carry = { held: summary.last, counter: summary.last };
+        before = after;
+        emptyMs = Math.max(fromMs, buckets.endOf(ms));
       }
-      if (!after || ms >= endMs) return;
-      if (ms >= fromMs) yield after;
-      if (summary.count > 0) carry = { held: summary.last, counter: summary.last };
-      before = after;
-      emptyMs = Math.max(fromMs, buckets.endOf(ms));
     }
   }
 
@@ -152,13 +156,10 @@ export class Aggregation {
     return [{ held, counter: isInRange ? held : undefined }, reading?.value];
   }
 
-  /** The start and summary of each bucket with readings, and then a time after all of them. */
-  async *#occupiedThenEnd(read: TimeRange): AsyncGenerator<[number, Summary | undefined]> {
-    const buckets = this.#buckets;
-    for await (const page of joinParts(this.#parts(read), (ms) => buckets.endOf(ms))) {
-      for (const summary of page) yield [buckets.startOf(summary.startMs), summary];
-    }
-    yield [Infinity, undefined];
+  /** Pages with the summary of each bucket that has readings, and then undefined for the end. */
+  async *#occupiedThenEnd(read: TimeRange): AsyncGenerator<(Summary | undefined)[]> {
+    yield* joinParts(this.#parts(read), (ms) => this.#buckets.endOf(ms));
+    yield [undefined];
   }
 
   /** Pages of summaries in time order, each of which lies within one bucket. */

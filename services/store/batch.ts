@@ -66,6 +66,17 @@ export class Batch implements WriteBatch {
     this.columns.add((sensor as Sensor).number, ms, nanos, value, bad);
   }
 
+  addNumbers(
+    sensors: readonly SensorHandle[],
+    ms: number,
+    nanos: number,
+    numbers: Float64Array,
+    first: number,
+  ): void {
+    checkTime(ms, nanos);
+    this.columns.addNumbers(sensors as readonly Sensor[], ms, nanos, numbers, first);
+  }
+
   seen(device: DeviceHandle, arrivalMs: number, wrongClock: boolean): void {
     (device as Device).seenInBatch = this.serial;
     if (this.#state.activity.note(device as Device, arrivalMs, wrongClock)) {

@@ -48,6 +48,25 @@ export class ReadingColumns {
     this.length = row + 1;
   }
 
+  addNumbers(
+    of: readonly { readonly number: number }[],
+    atMs: number,
+    atNanos: number,
+    values: Float64Array,
+    first: number,
+  ): void {
+    while (this.length + of.length > this.ms.length) this.#grow();
+    const { sensors, ms, nanos, kinds, numbers } = this;
+    for (let at = 0, row = this.length; at < of.length; at++, row++) {
+      sensors[row] = of[at]!.number;
+      ms[row] = atMs;
+      nanos[row] = atNanos;
+      kinds[row] = NUMBER;
+      numbers[row] = values[first + at]!;
+    }
+    this.length += of.length;
+  }
+
   clear(): void {
     this.length = 0;
     if (this.sparseBytes === 0) return;

@@ -19,8 +19,15 @@ export interface WriteBatch {
   /** The memory that the batch holds, roughly. */
   readonly bytes: number;
   readonly readings: number;
-  /** Allocates nothing for a number. */
   add(sensor: SensorHandle, ms: number, nanos: number, value: Value, bad?: boolean): void;
+  /** Gives each sensor a good reading of one time, from `numbers[first]` on, with no allocation for any. */
+  addNumbers(
+    sensors: readonly SensorHandle[],
+    ms: number,
+    nanos: number,
+    numbers: Float64Array,
+    first: number,
+  ): void;
   /** Notes that a message came from the device, and whether its clock was wrong. */
   seen(device: DeviceHandle, arrivalMs: number, wrongClock: boolean): void;
   setUnit(sensor: SensorHandle, unit: string): void;

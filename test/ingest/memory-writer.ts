@@ -49,6 +49,8 @@ export class MemoryWriter {
         batch.readings++;
         batch.bytes += 25 + (typeof value === 'string' ? value.length : 0);
       },
+      addNumbers: (sensors, ms, nanos, numbers, first) =>
+        sensors.forEach((sensor, at) => batch.add(sensor, ms, nanos, numbers[first + at])),
       seen: (device, _ms, wrongClock) => (this.wrongClocks[device.name] = wrongClock),
       setUnit: (sensor, unit) => (this.units[`${sensor.device.name} ${sensor.name}`] = unit),
       setDisplayName: (sensor, name) =>
