@@ -13,6 +13,7 @@ pub mod schema;
 mod select;
 pub mod syntax;
 mod term;
+mod time_text;
 mod write;
 
 pub use allowance::PLAN_BYTES_MAX;

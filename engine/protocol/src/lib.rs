@@ -7,6 +7,7 @@ pub mod frame;
 pub mod request;
 pub mod response;
 mod types;
+mod validate;
 pub mod value;
 pub mod wire;
 

@@ -7,10 +7,10 @@ use std::io;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use tidewell_protocol::Error;
 use tidewell_protocol::frame::{EVENT_STREAM, HEADER_BYTES, Header};
 use tidewell_protocol::request::Request;
 use tidewell_protocol::response::{Response, SchemaChange};
+use tidewell_protocol::{Error, Result};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, BufWriter};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::{broadcast, mpsc};
@@ -194,6 +194,8 @@ struct Receiver {
 impl Receiver {
     async fn run(mut self) -> io::Result<()> {
         let (mut body, mut events) = (Vec::new(), JoinSet::new());
+        // Requests that came together are handed on together, so they share a wake-up and a sync.
+        let (mut burst, mut burst_began) = (Vec::new(), None);
         loop {
             self.outbox.unanswered.room().await;
             let header = header(&mut self.socket).await?;
@@ -206,7 +208,7 @@ impl Receiver {
             let held = self.body(&header, &mut body).await?;
             let (began, missing) = (Instant::now(), header.length - body.len());
             match held {
-                Some(_) => self.start(&header, &body, began),
+                Some(_) => burst.push(self.accept(&header, &body, began)),
                 None => self.refuse(&header, out_of_memory()),
             }
             body.clear();
@@ -214,6 +216,11 @@ impl Receiver {
                 body = Vec::new();
             }
             drop(held);
+            let is_late = burst_began.get_or_insert(began).elapsed() > TURN;
+            if is_late || missing > 0 || !self.can_go_on() {
+                burst.drain(..).for_each(|(work, reply)| self.session.perform(work, reply));
+                burst_began = None;
+            }
             if missing > 0 {
                 discard(&mut self.socket, missing as u64).await?;
             }
@@ -221,10 +228,20 @@ impl Receiver {
                 events.spawn(forward(self.engine.schema_events.subscribe(), self.outbox.clone()));
             }
             // Planning can take long, and frames that are already here would follow at once.
-            if began.elapsed() > TURN {
+            if is_late {
                 tokio::task::yield_now().await;
             }
         }
+    }
+
+    /// Whether the next request can be taken without any wait.
+    fn can_go_on(&self) -> bool {
+        let next = self.socket.buffer().split_first_chunk();
+        !self.outbox.unanswered.is_full()
+            && next.is_some_and(|(header, rest)| {
+                let header = Header::parse(*header);
+                header.check().is_ok() && header.length <= rest.len()
+            })
     }
 
     /// Reads a body, or as much of it as there is room for. The buffer doubles as bytes come, and
@@ -252,7 +269,13 @@ impl Receiver {
         self.outbox.send(header.stream, &Response::Error(error), false, share);
     }
 
-    fn start(&mut self, header: &Header, body: &[u8], received: Instant) {
+    /// What is left to do for a request, and the way to answer it.
+    fn accept(
+        &mut self,
+        header: &Header,
+        body: &[u8],
+        received: Instant,
+    ) -> (Result<Work>, impl FnOnce(Response) + Send + use<>) {
         let Self { session, engine, load, outbox, .. } = self;
         let was_started = session.is_started;
         let accepted = Request::decode(header, body).and_then(|request| session.accept(request));
@@ -272,7 +295,7 @@ impl Receiver {
             outbox.send(stream, &response, is_write, share);
         };
         let reply = engine.traffic.measured(&work, received, reply);
-        session.perform(work, reply);
+        (work, reply)
     }
 }
 

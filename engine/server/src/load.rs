@@ -50,7 +50,7 @@ impl Pool {
         Self::new(CONNECTION_BYTES_MAX)
     }
 
-    fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.bytes.load(Ordering::SeqCst) >= self.bytes_max
     }
 

@@ -165,6 +165,22 @@ impl Group {
     }
 }
 
+/// The last bytes as two words, each the exclusive or of its bytes sign-extended and shifted into place.
+fn tail_words(data: &[u8], length: usize) -> [u64; 2] {
+    let tail = match data.last_chunk() {
+        Some(last) => u128::from_le_bytes(*last).unbounded_shr(128 - 8 * length as u32),
+        None => data.iter().rev().fold(0, |tail, byte| tail << 8 | u128::from(*byte)),
+    };
+    [tail as u64, (tail >> 64) as u64].map(|word| {
+        // A byte is inverted if an odd number of those below it are negative.
+        let mut odd = (word & 0x8080_8080_8080_8080) << 1;
+        for shift in [8, 16, 32] {
+            odd ^= odd << shift;
+        }
+        word ^ (odd * 0xff)
+    })
+}
+
 /// Cassandra's token: the first half of MurmurHash3 x64-128, except that it sign-extends the last
 /// bytes, which is why no crate's hash will do.
 fn murmur3(data: &[u8]) -> i64 {
@@ -187,10 +203,7 @@ fn murmur3(data: &[u8]) -> i64 {
         high = (high ^ mix_high((block >> 64) as u64)).rotate_left(31).wrapping_add(low);
         high = high.wrapping_mul(5).wrapping_add(0x3849_5ab5);
     }
-    let mut words = [0u64; 2];
-    for (index, byte) in tail.iter().enumerate() {
-        words[index / 8] ^= (*byte as i8 as u64) << (index % 8 * 8);
-    }
+    let words = tail_words(data, tail.len());
     low ^= mix_low(words[0]) ^ data.len() as u64;
     high ^= mix_high(words[1]) ^ data.len() as u64;
     low = low.wrapping_add(high);
@@ -214,6 +227,19 @@ mod tests {
     fn tokens_are_cassandras() {
         assert_eq!(key(&[&1i32.to_be_bytes()]).token(), -4_069_959_284_402_364_209);
         assert_eq!(key(&[&(-1i32).to_be_bytes()]).token(), 7_297_452_126_230_313_552);
+    }
+
+    #[test]
+    fn a_tail_is_folded_as_it_would_be_byte_by_byte() {
+        let mut random = fastrand::Rng::with_seed(1);
+        for length in (0..50).cycle().take(2000) {
+            let data: Vec<u8> = (0..length).map(|_| random.u8(..)).collect();
+            let mut words = [0u64; 2];
+            for (index, byte) in data[length - length % 16..].iter().enumerate() {
+                words[index / 8] ^= (*byte as i8 as u64) << (index % 8 * 8);
+            }
+            assert_eq!(tail_words(&data, length % 16), words, "{data:?}");
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ use tidewell_protocol::DataType;
 
 use crate::schema::{ColumnDef, Keyspace, Role, Setting, TableDef, field_type_texts, type_text};
 use crate::syntax::quote_name;
+use crate::term::floating;
 
 pub(super) fn keyspace(name: &str, keyspace: &Keyspace, datacenter: &str) -> String {
     let mut factors = keyspace.replication_in(datacenter);
@@ -99,19 +100,10 @@ fn setting(setting: &Setting) -> String {
     match setting {
         Setting::Boolean(it) => it.to_string(),
         Setting::Int(it) => it.to_string(),
-        Setting::Double(it) => chance(*it),
+        Setting::Double(it) => floating(*it),
         Setting::Text(it) => string(it),
         Setting::Map(it) => format!("{{{}}}", join(entries(it), ", ")),
     }
-}
-
-/// A number from 0 to 1, as Java prints it.
-fn chance(number: f64) -> String {
-    if number == 0.0 || number >= 0.001 {
-        return format!("{number:?}");
-    }
-    let text = format!("{number:E}");
-    if text.contains('.') { text } else { text.replace('E', ".0E") }
 }
 
 fn entries(map: &BTreeMap<String, String>) -> impl Iterator<Item = String> {

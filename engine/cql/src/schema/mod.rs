@@ -4,6 +4,8 @@ mod alter_table;
 mod change;
 mod create_table;
 pub(crate) mod feed;
+mod keyspace_options;
+mod option_values;
 mod options;
 mod table;
 mod types;

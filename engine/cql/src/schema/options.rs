@@ -1,4 +1,4 @@
-//! The options of tables and keyspaces. Cassandra's are all taken and shown; those that mean
+//! The options of tables. Cassandra's are all taken and shown; those that mean
 //! something on one node take effect.
 
 use std::collections::BTreeMap;
@@ -7,8 +7,8 @@ use serde::{Deserialize, Serialize};
 use tidewell_protocol::{Error, Result};
 use tidewell_storage::Windowing;
 
-use super::Keyspace;
-use crate::syntax::ast::{Expression, Literal, Options};
+use super::option_values::{Map, entries, parsed, qualify, scalar, wrong};
+use crate::syntax::ast::Options;
 
 /// Twenty years, as in Cassandra.
 pub(crate) const TTL_SECONDS_MAX: i64 = 630_720_000;
@@ -17,14 +17,11 @@ const WINDOWS_PER_LIFETIME: i64 = 16;
 
 const FEED_RETENTION_SECONDS: i64 = 86_400;
 
-const FACTOR: &str = "replication_factor";
 const COMPACTION_PACKAGE: &str = "org.apache.cassandra.db.compaction.";
 const TIME_WINDOWS: &str = "TimeWindowCompactionStrategy";
 const LEVELED: &str = "LeveledCompactionStrategy";
 const UNIFIED: &str = "UnifiedCompactionStrategy";
 const STRATEGIES: [&str; 4] = [TIME_WINDOWS, "SizeTieredCompactionStrategy", LEVELED, UNIFIED];
-
-type Map = BTreeMap<String, String>;
 
 /// An option's value.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -88,36 +85,6 @@ fn own_defaults() -> [(&'static str, Setting); 7] {
         ("uses_reserve", Setting::Boolean(false)),
         ("write_times", Setting::Boolean(true)),
     ]
-}
-
-fn wrong<T>(cause: String) -> Result<T> {
-    Err(Error::Config(cause))
-}
-
-fn scalar(name: &str, value: &Expression) -> Result<String> {
-    match value {
-        Expression::Literal(Literal::Text(it) | Literal::Integer(it) | Literal::Float(it)) => {
-            Ok(it.clone())
-        }
-        Expression::Literal(Literal::Boolean(it)) => Ok(it.to_string()),
-        _ => Err(Error::Syntax(format!("the option {name} takes a string, number or boolean"))),
-    }
-}
-
-fn entries(name: &str, value: &Expression) -> Result<Map> {
-    match value {
-        Expression::Map(pairs) => pairs
-            .iter()
-            .map(|(key, value)| Ok((scalar(name, key)?, scalar(name, value)?)))
-            .collect(),
-        Expression::Set(none) if none.is_empty() => Ok(Map::new()),
-        _ => Err(Error::Syntax(format!("the option {name} takes a map"))),
-    }
-}
-
-fn parsed<T: std::str::FromStr>(name: &str, value: &Expression, what: &str) -> Result<T> {
-    let text = scalar(name, value)?.to_lowercase();
-    text.parse().map_err(|_| Error::Syntax(format!("the option {name} takes {what}, not '{text}'")))
 }
 
 /// A table's options: those that were given, over the defaults.
@@ -265,17 +232,6 @@ fn window_ms(compaction: &Map) -> Result<i64> {
     }
 }
 
-/// Gives a class its package, as Cassandra shows it, and returns its short name.
-fn qualify(map: &mut Map, package: &str, known: &[&'static str]) -> Result<&'static str> {
-    let Some(class) = map.get_mut("class") else { return wrong("the map has no 'class'".into()) };
-    let Some(short) = known.iter().find(|it| **it == class.strip_prefix(package).unwrap_or(class))
-    else {
-        return wrong(format!("there is no class {class}; use one of {}", known.join(", ")));
-    };
-    *class = format!("{package}{short}");
-    Ok(short)
-}
-
 /// A text option as Cassandra would spell it.
 fn respelled(name: &str, text: String) -> String {
     match (name, text.to_uppercase().as_str()) {
@@ -325,55 +281,6 @@ fn completed(name: &str, mut map: Map) -> Result<Map> {
     };
     for (key, value) in additions {
         map.entry(key.to_string()).or_insert_with(|| value.to_string());
-    }
-    Ok(map)
-}
-
-impl Keyspace {
-    /// Its replication as Cassandra would show it, from which drivers work out the replicas: a
-    /// factor for no data centre in particular is the factor of the only one, and is 1 by default.
-    pub fn replication_in(&self, datacenter: &str) -> Map {
-        let mut map = self.replication.clone();
-        let is_class = |name| self.replication.get("class").is_some_and(|it| it.ends_with(name));
-        if is_class("SimpleStrategy") {
-            map.entry(FACTOR.into()).or_insert_with(|| "1".into());
-        } else if is_class("NetworkTopologyStrategy")
-            && let Some(factor) = map.remove(FACTOR).or((map.len() == 1).then(|| "1".into()))
-        {
-            map.entry(datacenter.into()).or_insert(factor);
-        }
-        map
-    }
-
-    pub(super) fn set_options(&mut self, given: &Options) -> Result<()> {
-        for (name, value) in given {
-            match name.as_str() {
-                "replication" => self.replication = replication(entries(name, value)?)?,
-                "durable_writes" => self.durable_writes = parsed(name, value, "true or false")?,
-                "colocated" => self.colocated = parsed(name, value, "true or false")?,
-                _ => return Err(Error::Syntax(format!("there is no keyspace option {name}"))),
-            }
-        }
-        if self.replication.is_empty() {
-            return Err(Error::Invalid("a keyspace needs the option replication".into()));
-        }
-        Ok(())
-    }
-}
-
-fn replication(mut map: Map) -> Result<Map> {
-    let class = qualify(
-        &mut map,
-        "org.apache.cassandra.locator.",
-        &["SimpleStrategy", "NetworkTopologyStrategy"],
-    )?;
-    for (key, factor) in map.iter().filter(|(key, _)| *key != "class") {
-        if class == "SimpleStrategy" && key != FACTOR {
-            return wrong(format!("SimpleStrategy has no option {key}"));
-        }
-        if factor.parse::<u16>().is_err() {
-            return wrong(format!("the replication factor {factor} is not a whole number"));
-        }
     }
     Ok(map)
 }

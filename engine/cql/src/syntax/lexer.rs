@@ -172,7 +172,7 @@ fn hex_digits(text: &str) -> Option<&str> {
 
 fn number(text: &str) -> std::result::Result<(Literal, usize), String> {
     if let Some(digits) = hex_digits(text) {
-        let bytes = crate::term::parse_hex(digits).ok_or("the blob is malformed")?;
+        let bytes = parse_hex(digits).ok_or("the blob is malformed")?;
         return Ok((Literal::Blob(bytes), 2 + digits.len()));
     }
     let digits = |from: usize| from + span(&text[from..], |it| it.is_ascii_digit());
@@ -191,8 +191,14 @@ fn number(text: &str) -> std::result::Result<(Literal, usize), String> {
         return Ok((Literal::Float(text[..end].into()), end));
     }
     let word = &text[..span(text, |it| it.is_ascii_alphanumeric() || it == 'µ')];
-    if word.len() > whole && crate::term::is_duration(word) {
+    if word.len() > whole && crate::time_text::is_duration(word) {
         return Ok((Literal::Duration(word.into()), word.len()));
     }
     Ok((Literal::Integer(text[..whole].into()), whole))
+}
+
+pub(crate) fn parse_hex(digits: &str) -> Option<Vec<u8>> {
+    let (pairs, []) = digits.as_bytes().as_chunks::<2>() else { return None };
+    let digit = |byte: u8| char::from(byte).to_digit(16);
+    pairs.iter().map(|[high, low]| Some((digit(*high)? << 4 | digit(*low)?) as u8)).collect()
 }

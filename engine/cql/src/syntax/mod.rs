@@ -8,6 +8,7 @@ mod lexer;
 mod outline;
 mod parser;
 
+pub(crate) use lexer::parse_hex;
 pub use lexer::quote_name;
 pub use outline::outline;
 pub use parser::parse;

@@ -8,7 +8,7 @@ use jiff::{SignedDuration, Span};
 use tidewell_protocol::value::{self, integer, uuid_ticks};
 use tidewell_protocol::{DataType, Error, Result, invalid, require};
 
-use super::time_text::{DAY_MS, EPOCH_DAY};
+use crate::time_text::{DAY_MS, EPOCH_DAY};
 
 /// A time UUID counts 100 nanoseconds since 15 October 1582.
 const UUID_EPOCH_MS: i64 = -12_219_292_800_000;

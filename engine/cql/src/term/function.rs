@@ -81,42 +81,9 @@ impl Scope<'_> {
             (plain, [value]) if plain.starts_with("collection") || plain.starts_with("map") => {
                 self.summary(plain, value)?
             }
-            ("tojson", [value]) => {
-                let (value, data_type) = self.typed(value, None)?;
-                (
-                    Term::Call(
-                        Arc::new(move |it, _| {
-                            Ok(Some(json::write(&data_type, it[0].as_deref())?.into()))
-                        }),
-                        vec![value],
-                    ),
-                    Text,
-                )
-            }
-            ("fromjson", [text]) => {
-                let to = wanted
-                    .cloned()
-                    .ok_or_else(|| invalid!("{name} cannot be used where its type is not known"))?;
-                let (text, result) = (self.term(text, &Text, receiver)?, to.clone());
-                (
-                    Term::strict(vec![text], move |it| {
-                        json::read(&to, &String::from_utf8_lossy(it[0]), &Allowance::for_values())
-                    }),
-                    result,
-                )
-            }
-            ("-", [value]) => {
-                let (value, data_type) = self.typed(value, wanted)?;
-                let result = common_type(&data_type, &data_type)
-                    .ok_or_else(|| invalid!("{data_type} cannot be negated"))?;
-                let to = result.clone();
-                (
-                    unary(value, move |it| {
-                        Number::read(&data_type, it).combine("*", &Number::Integer(-1), &to)
-                    }),
-                    result,
-                )
-            }
+            ("tojson", [value]) => self.as_json(value)?,
+            ("fromjson", [text]) => self.parsed_json(name, text, wanted, receiver)?,
+            ("-", [value]) => self.negation(value, wanted)?,
             ("+" | "-" | "*" | "/" | "%", [left, right]) => {
                 self.operation(name.into(), left, right, wanted)?
             }
@@ -141,6 +108,49 @@ impl Scope<'_> {
                 ));
             }
         })
+    }
+
+    fn as_json(&mut self, value: &Expression) -> Result<Typed> {
+        let (value, data_type) = self.typed(value, None)?;
+        Ok((
+            Term::Call(
+                Arc::new(move |it, _| Ok(Some(json::write(&data_type, it[0].as_deref())?.into()))),
+                vec![value],
+            ),
+            Text,
+        ))
+    }
+
+    fn parsed_json(
+        &mut self,
+        name: &str,
+        text: &Expression,
+        wanted: Option<&DataType>,
+        receiver: &str,
+    ) -> Result<Typed> {
+        let to = wanted
+            .cloned()
+            .ok_or_else(|| invalid!("{name} cannot be used where its type is not known"))?;
+        let (text, result) = (self.term(text, &Text, receiver)?, to.clone());
+        Ok((
+            Term::strict(vec![text], move |it| {
+                json::read(&to, &String::from_utf8_lossy(it[0]), &Allowance::for_values())
+            }),
+            result,
+        ))
+    }
+
+    fn negation(&mut self, value: &Expression, wanted: Option<&DataType>) -> Result<Typed> {
+        let (value, data_type) = self.typed(value, wanted)?;
+        let result = common_type(&data_type, &data_type)
+            .ok_or_else(|| invalid!("{data_type} cannot be negated"))?;
+        let to = result.clone();
+        Ok((
+            unary(value, move |it| {
+                Number::read(&data_type, it).combine("*", &Number::Integer(-1), &to)
+            }),
+            result,
+        ))
     }
 
     /// An argument that is a point in time, of any such type.

@@ -7,17 +7,12 @@ use bigdecimal::num_bigint::BigInt;
 use tidewell_protocol::value::{NUMBER_BYTES_MAX, decimal_bytes, duration_bytes};
 use tidewell_protocol::{DataType, Result, invalid};
 
-use super::time_text;
 use crate::syntax::ast::Literal;
+use crate::syntax::parse_hex;
+use crate::time_text;
 
 /// A byte holds under three digits. Parsing takes quadratic time, so the length is checked first.
 const NUMBER_CHARACTERS_MAX: usize = 3 * NUMBER_BYTES_MAX;
-
-pub(crate) fn parse_hex(digits: &str) -> Option<Vec<u8>> {
-    let (pairs, []) = digits.as_bytes().as_chunks::<2>() else { return None };
-    let digit = |byte: u8| char::from(byte).to_digit(16);
-    pairs.iter().map(|[high, low]| Some((digit(*high)? << 4 | digit(*low)?) as u8)).collect()
-}
 
 pub(super) fn serialize(literal: &Literal, data_type: &DataType) -> Result<Option<Vec<u8>>> {
     use DataType::*;

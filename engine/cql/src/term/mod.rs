@@ -6,26 +6,25 @@ mod calendar;
 mod function;
 mod generated;
 pub(crate) mod json;
+mod label;
 mod life;
 mod literal;
 mod math;
 mod number;
 mod resolve;
 mod spelling;
-mod time_text;
 
 use std::sync::Arc;
 
 pub(crate) use aggregate::{Aggregate, Total};
 pub use generated::Generated;
-pub(crate) use literal::parse_hex;
+pub(crate) use label::label;
 pub(crate) use resolve::Scope;
-pub(crate) use spelling::label;
+pub(crate) use spelling::floating;
 use tidewell_protocol::value;
 use tidewell_protocol::wire::{Bound, Put};
 use tidewell_protocol::{DataType, Result, invalid, require};
 use tidewell_storage::Plane;
-pub(crate) use time_text::is_duration;
 
 use crate::allowance::Allowance;
 use crate::cells::Bytes;

@@ -1,7 +1,7 @@
 //! Gives expressions their types, and notes what each bind marker stands for.
 
 use tidewell_protocol::response::ColumnSpec;
-use tidewell_protocol::{DataType, Result, invalid, require};
+use tidewell_protocol::{DataType, Result, UserType, invalid, require};
 
 use super::{Aggregate, Term, has_sorted_parts, in_order, label, literal};
 use crate::allowance::{Allowance, PLAN_BYTES_MAX};
@@ -123,18 +123,7 @@ impl<'a> Scope<'a> {
                 .flat_map(|pair| [part(&pair.0, key, "key"), part(&pair.1, value, "value")])
                 .collect(),
             (Expression::Tuple(items), DataType::Tuple(_) | DataType::User(_)) => {
-                let fields = data_type.parts();
-                self.size.spend(fields.len())?;
-                require!(
-                    items.len() <= fields.len(),
-                    "{receiver} takes {} values, not {}",
-                    fields.len(),
-                    items.len()
-                );
-                let typed = items.iter().zip(fields).enumerate();
-                typed
-                    .map(|(at, (item, field))| self.term(item, field, &format!("{receiver}[{at}]")))
-                    .collect()
+                self.tuple(items, data_type, receiver)
             }
             (Expression::Tuple(items), _) if items.len() == 1 => {
                 return self.term(&items[0], data_type, receiver);
@@ -146,25 +135,7 @@ impl<'a> Scope<'a> {
                 require!(fits(&found, data_type), "{receiver} is of type {data_type}, not {found}");
                 return self.unsorted(value, &found, receiver);
             }
-            (Expression::Fields(given), DataType::User(user)) => {
-                // Each field becomes a term, and each that is given is looked for among all.
-                let count = user.fields.len();
-                self.size.spend(TERM_BYTES * count + given.len() * count.max(given.len()))?;
-                for (at, (name, value)) in given.iter().enumerate() {
-                    let (_, field) = user.field_named(name)?;
-                    // Of repeated fields the last stays, but the others' markers must still be bound.
-                    if given[at + 1..].iter().any(|later| later.0 == *name) {
-                        self.term(value, field, &format!("{receiver}.{name}"))?;
-                    }
-                }
-                let fields = user.fields.iter().map(|(name, field)| {
-                    match given.iter().rfind(|it| it.0 == *name) {
-                        Some((_, value)) => self.term(value, field, &format!("{receiver}.{name}")),
-                        None => Ok(Term::Constant(None)),
-                    }
-                });
-                fields.collect()
-            }
+            (Expression::Fields(given), DataType::User(user)) => self.fields(given, user, receiver),
             _ => {
                 let (term, found) = self.typed(expression, Some(data_type))?;
                 require!(
@@ -186,7 +157,51 @@ impl<'a> Scope<'a> {
         Ok(built)
     }
 
-    /// The same for a clause that may be left out.
+    fn tuple(
+        &mut self,
+        items: &[Expression],
+        data_type: &DataType,
+        receiver: &str,
+    ) -> Result<Vec<Term>> {
+        let fields = data_type.parts();
+        self.size.spend(fields.len())?;
+        require!(
+            items.len() <= fields.len(),
+            "{receiver} takes {} values, not {}",
+            fields.len(),
+            items.len()
+        );
+        let typed = items.iter().zip(fields).enumerate();
+        typed
+            .map(|(at, (item, field))| self.term(item, field, &format!("{receiver}[{at}]")))
+            .collect()
+    }
+
+    fn fields(
+        &mut self,
+        given: &[(String, Expression)],
+        user: &UserType,
+        receiver: &str,
+    ) -> Result<Vec<Term>> {
+        // Each field becomes a term, and each that is given is looked for among all.
+        let count = user.fields.len();
+        self.size.spend(TERM_BYTES * count + given.len() * count.max(given.len()))?;
+        for (at, (name, value)) in given.iter().enumerate() {
+            let (_, field) = user.field_named(name)?;
+            // Of repeated fields the last stays, but the others' markers must still be bound.
+            if given[at + 1..].iter().any(|later| later.0 == *name) {
+                self.term(value, field, &format!("{receiver}.{name}"))?;
+            }
+        }
+        let fields =
+            user.fields.iter().map(|(name, field)| match given.iter().rfind(|it| it.0 == *name) {
+                Some((_, value)) => self.term(value, field, &format!("{receiver}.{name}")),
+                None => Ok(Term::Constant(None)),
+            });
+        fields.collect()
+    }
+
+    /// As [`Self::term`], for a clause that may be left out.
     pub fn optional(
         &mut self,
         expression: Option<&Expression>,

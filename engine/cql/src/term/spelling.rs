@@ -1,4 +1,4 @@
-//! Values and expressions as text, spelled as Cassandra spells them.
+//! Values as text, spelled as Cassandra spells them.
 
 use std::fmt::{Display, LowerExp};
 use std::net::Ipv4Addr;
@@ -7,11 +7,11 @@ use bigdecimal::num_bigint::BigInt;
 use tidewell_protocol::DataType;
 use tidewell_protocol::value::{self, integer};
 
-use super::{calendar, time_text};
-use crate::syntax::ast::{Expression, Literal, TypeName};
+use super::calendar;
+use crate::time_text;
 
 /// Java's form: the shortest digits, always a fraction, and an exponent outside 0.001 to 10⁷.
-pub(super) fn floating<T: Display + LowerExp + Into<f64> + Copy>(number: T) -> String {
+pub(crate) fn floating<T: Display + LowerExp + Into<f64> + Copy>(number: T) -> String {
     let size = number.into().abs();
     if !size.is_finite() {
         return number.to_string().replace("inf", "Infinity");
@@ -42,7 +42,7 @@ fn decimal(bytes: &[u8]) -> String {
     point(&padded, padded.len() - scale as usize)
 }
 
-fn hex(bytes: &[u8]) -> String {
+pub(super) fn hex(bytes: &[u8]) -> String {
     let digits = bytes.iter().flat_map(|byte| [byte >> 4, byte & 0xf]);
     "0x".chars().chain(digits.filter_map(|digit| char::from_digit(digit.into(), 16))).collect()
 }
@@ -83,65 +83,5 @@ pub(super) fn text(data_type: &DataType, bytes: &[u8]) -> String {
         }
         DataType::Duration => time_text::duration_text(calendar::duration(bytes)),
         _ => String::from_utf8_lossy(bytes).into(),
-    }
-}
-
-fn list<T>(items: &[T], spell: impl Fn(&T) -> String) -> String {
-    items.iter().map(spell).collect::<Vec<_>>().join(", ")
-}
-
-fn type_label(TypeName { name, parameters }: &TypeName) -> String {
-    if parameters.is_empty() {
-        name.name.clone()
-    } else {
-        format!("{}<{}>", name.name, list(parameters, type_label))
-    }
-}
-
-/// The name of the result column that selects an expression.
-pub(crate) fn label(expression: &Expression) -> String {
-    let optional = |it: &Option<Box<Expression>>| it.as_deref().map(label).unwrap_or_default();
-    match expression {
-        Expression::Literal(Literal::Null) => "NULL".into(),
-        Expression::Literal(Literal::Boolean(it)) => it.to_string(),
-        Expression::Literal(Literal::Integer(it) | Literal::Float(it) | Literal::Duration(it)) => {
-            it.clone()
-        }
-        Expression::Literal(Literal::Text(it)) => format!("'{it}'"),
-        Expression::Literal(Literal::Blob(it)) => hex(it),
-        Expression::Literal(Literal::Uuid(it)) => it.to_string(),
-        Expression::Marker(..) => "?".into(),
-        Expression::Column(name) => name.clone(),
-        Expression::List(items) => format!("[{}]", list(items, label)),
-        Expression::Set(items) => format!("{{{}}}", list(items, label)),
-        Expression::Tuple(items) => format!("({})", list(items, label)),
-        Expression::Map(pairs) => {
-            format!("{{{}}}", list(pairs, |it| format!("{}: {}", label(&it.0), label(&it.1))))
-        }
-        Expression::Fields(pairs) => {
-            format!("{{{}}}", list(pairs, |it| format!("{}: {}", it.0, label(&it.1))))
-        }
-        Expression::Hint(type_name, value) => {
-            format!("({}){}", type_label(type_name), label(value))
-        }
-        Expression::Cast(value, type_name) => {
-            format!("cast({} as {})", label(value), type_label(type_name))
-        }
-        Expression::Field(whole, field) => format!("{}.{field}", label(whole)),
-        Expression::Element(whole, key) => format!("{}[{}]", label(whole), label(key)),
-        Expression::Range(whole, from, to) => {
-            format!("{}[{}..{}]", label(whole), optional(from), optional(to))
-        }
-        Expression::Call(name, arguments) => match (name.as_str(), arguments.as_slice()) {
-            ("count", [] | [Expression::Literal(Literal::Integer(_))]) => "count".into(),
-            ("-", [value]) => format!("-{}", label(value)),
-            ("+" | "-" | "*" | "/" | "%", [left, right]) => {
-                format!("{} {name} {}", label(left), label(right))
-            }
-            ("writetime" | "maxwritetime" | "ttl", _) => {
-                format!("{name}({})", list(arguments, label))
-            }
-            _ => format!("system.{name}({})", list(arguments, label)),
-        },
     }
 }

@@ -6,7 +6,8 @@ use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use super::{Capacity, Disk, DiskFile, failed};
+use super::directory::failed;
+use super::{Capacity, Disk, DiskFile};
 use crate::error::{Error, Result};
 
 const LOCK_POLL: Duration = Duration::from_millis(25);

@@ -13,8 +13,7 @@ use crate::version::Tables;
 /// A partition, a clustering key, and the number and value of the one cell that is set.
 type Write = (u8, i64, usize, u8);
 
-/// Each partition's rows, once these batches have been applied.
-fn stored(windowing: Option<Windowing>, own_max: usize, batches: &[&[Write]]) -> Vec<String> {
+fn tables(windowing: Option<Windowing>) -> Tables {
     let table = Table {
         id: 1,
         clustering: vec![KeyOrder { descending: false, collation: None }],
@@ -26,7 +25,12 @@ fn stored(windowing: Option<Windowing>, own_max: usize, batches: &[&[Write]]) ->
         colocated: false,
         uses_reserve: false,
     };
-    let tables: Tables = [(table.id, Arc::new(table))].into();
+    [(table.id, Arc::new(table))].into()
+}
+
+/// Each partition's rows, once these batches have been applied.
+fn stored(windowing: Option<Windowing>, own_max: usize, batches: &[&[Write]]) -> Vec<String> {
+    let tables = tables(windowing);
     let mut generation = Generation::new(1, own_max);
     for batch in batches {
         let mut mutation = Mutation::default();
@@ -65,4 +69,25 @@ proptest! {
             prop_assert_eq!(&stored(windowing, own_max, &writes.chunks(size).collect::<Vec<_>>()), &one_by_one);
         }
     }
+}
+
+#[test]
+fn small_partitions_take_little_memory_and_a_wide_row_among_them_little_more() {
+    let (tables, mut generation) = (tables(None), Generation::new(1, 0));
+    let mut write = |partitions: std::ops::Range<u32>, key, cells| {
+        let (mut mutation, before) = (Mutation::default(), generation.bytes);
+        for partition in partitions {
+            let upsert = mutation.upsert(1);
+            upsert.rows.put(Plane::Key, 0, Cell::integer(key));
+            (0..cells)
+                .for_each(|at| upsert.rows.put(Plane::Value, at, Cell::Word(partition.into())));
+            upsert.end_row([&partition.to_be_bytes()[..]].into_iter());
+        }
+        generation.apply(&tables, &mutation, |_| true);
+        generation.bytes - before
+    };
+    let narrow_bytes: usize = (0..5).map(|key| write(0..20_000, key, 1)).sum();
+    assert!(narrow_bytes < 20_000 * 250, "{narrow_bytes}");
+    let wide_bytes = write(0..1, 5, 100);
+    assert!(wide_bytes < 1 << 20, "{wide_bytes}");
 }

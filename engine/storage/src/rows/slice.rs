@@ -96,7 +96,13 @@ impl Slice {
     /// Which of some sorted rows are in it.
     pub(crate) fn locate(&self, table: &Table, rows: &Rows, within: Range<usize>) -> Range<usize> {
         let start = Rows::bisect(within.clone(), |row| self.start.follows(table, rows.key(row)));
-        start..Rows::bisect(start..within.end, |row| self.end.follows(table, rows.key(row)))
+        let is_inside = |row| self.end.follows(table, rows.key(row));
+        // Many slices hold one row at most, and a search for their end would wait for far memory.
+        let next = within.end.min(start + 1);
+        match next < within.end && is_inside(next) {
+            true => start..Rows::bisect(next + 1..within.end, is_inside),
+            false => start..Rows::bisect(start..next, is_inside),
+        }
     }
 
     /// The earliest and latest time that a row in it can have.

@@ -25,8 +25,8 @@ const GROUP_BYTES: usize = 4 << 20;
 const HELD_BYTES_MAX: usize = 128 << 10;
 /// or less where the memtables are small, since they count as memory only once they are applied.
 const MEMTABLE_BYTES_PER_HELD: usize = 256;
-/// Commits wait for shards that are behind by more than this many such steps.
-const LAG_STEPS_MAX: usize = 4;
+/// Commits wait for shards that are behind by more than this many times as much.
+const LAG_STEPS_MAX: usize = 8;
 /// A quiet engine flushes at least this often, so that the log stays short.
 const FLUSH_AGE_MS_MAX: i64 = 3_600_000;
 /// Rows expire only from SSTables, so they wait for a flush at most this part of their retention.
@@ -69,7 +69,8 @@ pub(super) struct Committer {
     /// Of log, since the last of the barriers.
     held_bytes: usize,
     held_bytes_max: usize,
-    barriers: VecDeque<Receiver<()>>,
+    /// Each with the bytes of log that it follows.
+    barriers: VecDeque<(usize, Receiver<()>)>,
     /// Whether the log may still hold frames from before the start.
     is_recovering: bool,
     needs_mark: bool,
@@ -281,20 +282,22 @@ impl Committer {
         self.shared.shards.hold(mutations, &self.unflushed.memtable_bytes);
     }
 
-    /// Has the shards apply what is held, once that is enough, and waits until they have applied what
-    /// came a few such steps before it. Shards that keep up have long done so.
+    /// Has the shards apply what is held, once that is enough, and waits for earlier such steps while
+    /// too much is outstanding. Shards that keep up have long passed them.
     fn limit_lag(&mut self) {
-        if self.held_bytes >= self.held_bytes_max {
-            self.held_bytes = 0;
-            let (done, passed) = channel();
-            self.shared.shards.broadcast(|| shard::Message::Barrier(done.clone()));
-            self.barriers.push_back(passed);
+        if self.held_bytes < self.held_bytes_max {
+            return;
         }
-        if self.barriers.len() > LAG_STEPS_MAX
-            && let Some(oldest) = self.barriers.pop_front()
+        let (done, passed) = channel();
+        self.shared.shards.broadcast(|| shard::Message::Barrier(done.clone()));
+        let lag_bytes =
+            |barriers: &VecDeque<(usize, _)>| barriers.iter().map(|it| it.0).sum::<usize>();
+        while lag_bytes(&self.barriers) + self.held_bytes > LAG_STEPS_MAX * self.held_bytes_max
+            && let Some((_, oldest)) = self.barriers.pop_front()
         {
             self.shared.scheduler.receive(&oldest);
         }
+        self.barriers.push_back((std::mem::take(&mut self.held_bytes), passed));
     }
 
     /// Starts a new generation, once the flush of the one before is done.

@@ -14,7 +14,7 @@ use crate::error::{Error, Result};
 
 /// How many turns the others may get where a simulation lets them in.
 const INTERLEAVED_TURNS_MAX: usize = 8;
-/// It leaves flushes and merges a tenth of a core that others want too.
+/// It leaves a thread a tenth of a core that others want too.
 const BACKGROUND_NICENESS: i32 = 10;
 
 /// A worker waits only for those of lower rank, so none waits for itself.
@@ -61,8 +61,8 @@ pub(super) struct Scheduler {
 }
 
 fn run<W: Worker>(mut worker: W, inbox: &Receiver<W::Message>) {
-    // Acks and reads go first. Only Linux has a priority for each thread.
-    if cfg!(target_os = "linux") && !matches!(W::RANK, Rank::Shard | Rank::Log) {
+    // No ack waits for these two. Only Linux has a priority for each thread.
+    if cfg!(target_os = "linux") && matches!(W::RANK, Rank::Compactor | Rank::Stocker) {
         let _ = rustix::process::nice(BACKGROUND_NICENESS);
     }
     loop {

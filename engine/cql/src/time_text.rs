@@ -65,7 +65,7 @@ fn offset_ms(zone: &str) -> Option<i64> {
 }
 
 /// Without a zone it is UTC.
-pub(super) fn timestamp_ms(text: &str) -> Option<i64> {
+pub(crate) fn timestamp_ms(text: &str) -> Option<i64> {
     if let Ok(ms) = text.parse() {
         return Some(ms);
     }
@@ -83,11 +83,11 @@ pub(super) fn timestamp_ms(text: &str) -> Option<i64> {
     )
 }
 
-pub(super) fn date_days(text: &str) -> Option<u32> {
+pub(crate) fn date_days(text: &str) -> Option<u32> {
     text.parse().ok().or_else(|| (days_since_1970(text)? + EPOCH_DAY).try_into().ok())
 }
 
-pub(super) fn time_nanos(text: &str) -> Option<i64> {
+pub(crate) fn time_nanos(text: &str) -> Option<i64> {
     let nanos =
         digits(text).or_else(|| nanos_of_day(text).filter(|_| text.matches(':').count() == 2));
     nanos.filter(|nanos| *nanos < DAY_MS * 1_000_000)
@@ -112,7 +112,7 @@ pub(crate) fn is_duration(word: &str) -> bool {
 }
 
 /// Months, days and nanoseconds, from `1h30m` or `PT1H30M`.
-pub(super) fn duration(text: &str) -> Option<[i64; 3]> {
+pub(crate) fn duration(text: &str) -> Option<[i64; 3]> {
     let (sign, text) = text.strip_prefix('-').map_or((1, text), |rest| (-1, rest));
     let text = match text.strip_prefix('P').map(|iso| iso.split_once('T').unwrap_or((iso, ""))) {
         Some((date, time)) => date.replace('M', "mo") + time,
@@ -129,7 +129,7 @@ pub(super) fn duration(text: &str) -> Option<[i64; 3]> {
 }
 
 /// A duration in the form `1h30m`.
-pub(super) fn duration_text(parts: [i64; 3]) -> String {
+pub(crate) fn duration_text(parts: [i64; 3]) -> String {
     let mut text = String::from(if parts.iter().any(|part| *part < 0) { "-" } else { "" });
     let mut left = parts.map(i64::unsigned_abs);
     for (unit, part, size) in UNITS.into_iter().filter(|unit| unit.0 != "w") {
