@@ -8,7 +8,7 @@ import { PerformanceObserver } from 'node:perf_hooks';
 import { getHeapSpaceStatistics, setFlagsFromString } from 'node:v8';
 import { fitToMemory } from '../services/memory.ts';
 
-/** It doubles for as long as it is smaller than this. */
+/** It doubles for as long as it was smaller than this at the last turn of the event loop. */
 const GROWING_BYTES_MAX = fitToMemory(6 * 1024 * 1024);
 
 let factor = 0;

@@ -33,6 +33,7 @@ export function startDemo(
       stageFile: join(dataDir, 'demo'),
       certFile: tls?.certFile,
     } as DemoTarget,
+    resourceLimits: { maxYoungGenerationSizeMb: 4 },
     stdout: true,
   });
   // The simulator's rate line would bury the server's own output.

@@ -1,6 +1,6 @@
 /**
  * The clone's files, and the stamps that say whether what was built from them is current.
- * Everything in this folder runs before anything is installed, so it imports only Node itself.
+ * But for Vite's configuration, this folder runs before anything is installed, and imports only Node.
  */
 import { createHash } from 'node:crypto';
 import { existsSync, readFileSync, readdirSync, statSync } from 'node:fs';

@@ -33,8 +33,6 @@ export interface BrokerOptions extends HubOptions {
 export interface PublishOptions {
   readonly qos?: Qos;
   readonly retain?: boolean;
-  /** After this it is no longer delivered or retained. */
-  readonly lifetimeMs?: number;
 }
 
 export interface Broker {
@@ -94,7 +92,7 @@ class RunningBroker implements Broker {
   }
 
   publish(topic: string, payload: string | Uint8Array, options: PublishOptions = {}): void {
-    const { qos = 0, retain = false, lifetimeMs = Infinity } = options;
+    const { qos = 0, retain = false } = options;
     const bytes = Buffer.from(payload);
     if (!isTopicName(topic) || Buffer.byteLength(topic) > TOPIC_BYTES_MAX) {
       throw new RangeError(`${excerpt(topic)} is empty, is too long, or holds "#", "+" or NUL`);
@@ -103,7 +101,7 @@ class RunningBroker implements Broker {
       throw new RangeError(`a message is larger than ${MESSAGE_BYTES_MAX} bytes`);
     }
     const content = { topic, payload: compact(bytes, 0, bytes.length), properties: '' };
-    this.hub.router.route(new Message({ ...content, qos, retain, lifetimeMs }));
+    this.hub.router.route(new Message({ ...content, qos, retain, lifetimeMs: Infinity }));
   }
 
   upgrade(headers: Headers, socket: Socket, rest: Buffer): void {

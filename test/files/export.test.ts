@@ -97,6 +97,18 @@ describe.each(API_TARGETS)('export on $name', (target) => {
     );
   });
 
+  test('imports back once its rows have been numbered, as pandas and R save them', async () => {
+    const { body } = await source.api.get('export', { device: '=cmd|x' });
+    const [head, row] = body.replaceAll('=cmd|x', `=${target.name}`).split('\n');
+    const { id } = (await copies.csv.post('imports', `,${head}\n0,${row}\n`)).json();
+    expect(await copies.csv.finished(id)).toMatchObject({ state: 'done', skippedRows: [] });
+    const name = `=${target.name}`;
+    expect(await everything(copies.csv.api.store)).toContainEqual({
+      ...{ device: name, sensor: name, unit: name, displayName: name, tags: [name, 'site=a'] },
+      readings: [reading(T0, 1)],
+    });
+  });
+
   test('takes a selection', async () => {
     const query = { sensor: 'chosen', from: `${T0}`, to: `${T0 + 2e7}`, format: 'ndjson' };
     const rows = (await source.api.get('export', query)).body.trim().split('\n');

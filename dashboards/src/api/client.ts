@@ -48,9 +48,14 @@ export function queryString(query: Query): string {
   return text && `?${text}`;
 }
 
-/** `route` is under /api/v1, unless it begins with a slash. */
+/** `route` is under /api/v1. */
 export function apiUrl(route: string, query: Query = {}): string {
-  return (route.startsWith('/') ? `.${route}` : `api/v1/${route}`) + queryString(query);
+  return `api/v1/${route}${queryString(query)}`;
+}
+
+export function unlessMissing(error: unknown): undefined {
+  if (error instanceof ApiError && error.status === 404) return undefined;
+  throw error;
 }
 
 export function toApiError(status: number, text: string): ApiError {

@@ -1,6 +1,6 @@
 /** The newest reading of each sensor of some devices, kept current by the live stream. */
 import { useRef, useState } from 'preact/hooks';
-import { ApiError, getAll } from './client.ts';
+import { getAll, unlessMissing } from './client.ts';
 import { useLive } from './live.ts';
 import { type Latest, sensorKey } from './types.ts';
 import { type QueryState, useQuery } from './use-query.ts';
@@ -12,11 +12,6 @@ const REDRAW_MS_MIN = 500;
 /** ISO times differ in length where one has digits below the millisecond. */
 function isNewer(one: { ts: string }, other: { ts: string } | undefined): boolean {
   return !other || one.ts.slice(0, -1) >= other.ts.slice(0, -1);
-}
-
-export function unlessMissing(error: unknown): undefined {
-  if (error instanceof ApiError && error.status === 404) return undefined;
-  throw error;
 }
 
 /** A fast sensor must not redraw its whole view for each reading. */

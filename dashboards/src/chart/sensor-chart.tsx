@@ -24,8 +24,6 @@ const PLOT_PX_MIN = 180;
 
 export interface ChartSeries extends SensorName {
   label?: string | undefined;
-  /** Which of the series colours. By default, its place in the list. */
-  color?: number;
 }
 
 export interface SensorChartProps {
@@ -165,7 +163,7 @@ function shownOf(series: readonly ChartSeries[], histories: Histories | undefine
     const sensor = history.about?.displayName || name.sensor;
     const label =
       name.label || (devices.length > 1 ? `${name.device.slice(skipped)} · ${sensor}` : sensor);
-    const [unit, color] = [history.about?.unit ?? '', seriesColor(name.color ?? i)];
+    const [unit, color] = [history.about?.unit ?? '', seriesColor(i)];
     return [{ ...history, name, key: sensorKey(name), label, unit, color }];
   });
 }

@@ -3,6 +3,11 @@ import type { VNode } from 'preact';
 
 const [WIDTH, HEIGHT] = [100, 24];
 
+export interface Trend {
+  values: (number | null)[];
+  bounds: ([number, number] | null)[];
+}
+
 interface SparklineProps {
   values: readonly (number | null)[];
   /** The least and greatest behind each value, drawn as a band. */

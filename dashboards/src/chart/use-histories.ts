@@ -3,7 +3,7 @@ import { useRef } from 'preact/hooks';
 import { now } from '../api/connection.ts';
 import { useLive } from '../api/live.ts';
 import { type Latest, sensorKey, type SensorName } from '../api/types.ts';
-import { unlessMissing } from '../api/use-latest.ts';
+import { unlessMissing } from '../api/client.ts';
 import { type QueryState, useQuery } from '../api/use-query.ts';
 import { isLive, resolveRange, type TimeRange } from '../time/range.ts';
 import { type History, loadHistory, READINGS_PER_BUCKET_MAX } from './history.ts';

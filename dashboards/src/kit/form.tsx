@@ -50,7 +50,7 @@ function Field({
 }
 
 interface TextFieldProps extends Labelled, Controlled<string> {
-  type?: 'text' | 'number' | 'url' | 'email' | 'password' | 'datetime-local';
+  type?: 'text' | 'number' | 'password' | 'datetime-local';
   placeholder?: string;
   required?: boolean;
   autofocus?: boolean;

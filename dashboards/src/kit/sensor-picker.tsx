@@ -5,6 +5,7 @@ import { useState } from 'preact/hooks';
 import { get, getAll } from '../api/client.ts';
 import { type Device, type List, type Sensor, sensorKey, type SensorName } from '../api/types.ts';
 import { useQuery } from '../api/use-query.ts';
+import { seriesColor } from '../chart/colors.ts';
 import { Button } from './button.tsx';
 import { Dialog } from './dialog.tsx';
 import { Chip, SearchBox } from './form.tsx';
@@ -178,7 +179,7 @@ export function SensorPicker({
         <Chip
           key={sensorKey(name)}
           label={`${name.device} · ${name.sensor}`}
-          color={colored ? `var(--series-${i % 8})` : undefined}
+          color={colored ? `var(${seriesColor(i)})` : undefined}
           onRemove={() => onChange(value.filter((other) => other !== name))}
         />
       ))}

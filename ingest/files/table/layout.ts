@@ -26,7 +26,7 @@ export interface Layout {
   /** Tidewell's export has types beside the values, and its download has text in quotes. */
   readonly dialect: 'export' | 'download' | 'influx' | undefined;
   readonly device: number;
-  /** With InfluxDB's measurement as the device: its tags, sorted, or one column of them all. */
+  /** With InfluxDB's measurement as the device: its tags, sorted, or one column of them all, as an export has too. */
   readonly tags: readonly number[];
   readonly tagList: number;
   readonly sensor: number;
@@ -34,6 +34,9 @@ export interface Layout {
   readonly value: number;
   readonly unit: number;
   readonly quality: number;
+  /** Only in an export. */
+  readonly type: number;
+  readonly displayName: number;
   /** The other columns that hold readings. */
   readonly readings: readonly number[];
   readonly ignored: readonly number[];
@@ -89,19 +92,35 @@ function isCounter(name: string, cells: readonly string[], isFirst: boolean): bo
   return name === '' ? isFirst : steps >= 0.9 * (numbers.length - 1);
 }
 
-const NO_ROLES = { tags: [], tagList: -1, sensor: -1, value: -1, unit: -1, quality: -1 };
-
-const EXPORT_LAYOUT: Layout = {
-  ...NO_ROLES,
-  dialect: 'export',
-  device: EXPORT_COLUMNS.indexOf('device'),
-  sensor: EXPORT_COLUMNS.indexOf('sensor'),
-  value: EXPORT_COLUMNS.indexOf('value'),
-  unit: EXPORT_COLUMNS.indexOf('unit'),
-  quality: EXPORT_COLUMNS.indexOf('quality'),
-  readings: [],
-  ignored: [],
+const NO_ROLES = {
+  tags: [],
+  tagList: -1,
+  sensor: -1,
+  value: -1,
+  unit: -1,
+  quality: -1,
+  type: -1,
+  displayName: -1,
 };
+
+/** A program that saved it again may have added a column without a name, to number the rows. */
+function exportLayout({ names }: Table): Layout {
+  const at = (name: (typeof EXPORT_COLUMNS)[number]): number => names.indexOf(name);
+  return {
+    ...NO_ROLES,
+    dialect: 'export',
+    device: at('device'),
+    sensor: at('sensor'),
+    value: at('value'),
+    unit: at('unit'),
+    quality: at('quality'),
+    type: at('type'),
+    displayName: at('displayName'),
+    tagList: at('tags'),
+    readings: [],
+    ignored: [],
+  };
+}
 
 /** Flux's CSV, with a field in each row or pivoted. */
 function fluxLayout({ names, groups }: Table, columns: Columns): Layout {
@@ -130,7 +149,7 @@ export function findLayout(table: Table, options: ImportOptions): Layout {
   const { names, isBare } = table;
   const columns = new Columns(table);
   const joined = names.join();
-  if (names.filter(Boolean).join() === EXPORT_COLUMNS.join()) return EXPORT_LAYOUT;
+  if (names.filter(Boolean).join() === EXPORT_COLUMNS.join()) return exportLayout(table);
   if (names.includes('_time') && names.some((name) => /^_(?:measurement|field)$/.test(name))) {
     return fluxLayout(table, columns);
   }

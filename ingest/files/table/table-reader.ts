@@ -1,5 +1,4 @@
 /** Reads the rows of a CSV or TSV file. A header further down, as in joined files, starts a new table. */
-import { EXPORT_COLUMNS } from '../../../services/export-columns.ts';
 import { unguarded } from '../../../services/formula-guard.ts';
 import { FileError, spelled, type ImportOptions } from '../../../services/imports.ts';
 import type { Value } from '../../../services/reading.ts';
@@ -16,9 +15,6 @@ import { trimmed, unitInCell, unitInName } from './names.ts';
 import { TimeColumns, zoneColumn } from './time-columns.ts';
 import { settleMarks, ValueColumn, type Mark } from './values.ts';
 
-const TYPE_AT = EXPORT_COLUMNS.indexOf('type');
-const DISPLAY_NAME_AT = EXPORT_COLUMNS.indexOf('displayName');
-const TAGS_AT = EXPORT_COLUMNS.indexOf('tags');
 const TIME_HEADING = /^(?:date|time|timestamp|datetime|ts|datum|zeit)(?![a-z])/i;
 
 interface Column {
@@ -262,7 +258,8 @@ export class TableReader implements RowReader {
     const device =
       (layout.device >= 0 && this.#nameIn(cells, layout.device)) || this.#options.device;
     if (!device) throw new UnreadableError(`it names no device; pass ${spelled('device', 'NAME')}`);
-    const tags = layout.dialect === 'export' ? exportedTags(cells[TAGS_AT] ?? '') : undefined;
+    const tags =
+      layout.dialect === 'export' ? exportedTags(cells[layout.tagList] ?? '') : undefined;
     return { device, tags };
   }
 
@@ -271,7 +268,7 @@ export class TableReader implements RowReader {
     const { dialect } = this.#section.layout;
     if (dialect === undefined) return values.read(cell, line);
     if (dialect === 'export') {
-      const type = cells[TYPE_AT] ?? '';
+      const type = cells[this.#section.layout.type] ?? '';
       // A spreadsheet may have saved it again, with a decimal comma.
       return typedValue(type, type === 'text' ? unguarded(cell) : cell.replace(',', '.'));
     }
@@ -293,7 +290,7 @@ export class TableReader implements RowReader {
       unit: unit || (column.unit ?? column.values.unit),
       quality: isBad ? 'bad' : undefined,
       displayName:
-        (layout.dialect === 'export' && this.#nameIn(cells, DISPLAY_NAME_AT)) || undefined,
+        (layout.displayName >= 0 && this.#nameIn(cells, layout.displayName)) || undefined,
     });
   }
 }

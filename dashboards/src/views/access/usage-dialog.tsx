@@ -9,7 +9,7 @@ import { CaHint } from '../../kit/ca-hint.tsx';
 import { Code } from '../../kit/code.tsx';
 import { Dialog } from '../../kit/dialog.tsx';
 import { Loaded, Notice } from '../../kit/states.tsx';
-import { sampleSender } from './draft.ts';
+import { sampleSender } from './sample-sender.ts';
 import type { Credential } from './types.ts';
 
 function usageOf(credential: Credential, { broker }: Ways): { title: string; text: string } {

@@ -1,8 +1,8 @@
 /** The grid of panels, and the readings that they share. */
 import type { ComponentChildren, VNode } from 'preact';
-import { getAll } from '../../api/client.ts';
+import { getAll, unlessMissing } from '../../api/client.ts';
 import { type Sensor, sensorKey } from '../../api/types.ts';
-import { unlessMissing, useLatest } from '../../api/use-latest.ts';
+import { useLatest } from '../../api/use-latest.ts';
 import { useQuery } from '../../api/use-query.ts';
 import { SensorChart, type Threshold } from '../../chart/sensor-chart.tsx';
 import { Loaded } from '../../kit/states.tsx';

@@ -1,9 +1,9 @@
 /** What the panels that show a sensor's newest reading have in common. */
 import type { VNode } from 'preact';
-import { get } from '../../api/client.ts';
+import { get, unlessMissing } from '../../api/client.ts';
 import type { Latest, List, Sensor, Value } from '../../api/types.ts';
-import { unlessMissing } from '../../api/use-latest.ts';
 import { useQuery } from '../../api/use-query.ts';
+import type { Trend } from '../../chart/sparkline.tsx';
 import { isQuantity, numberOf } from '../../chart/samples.ts';
 import { formatBrief } from '../../kit/format.ts';
 import { Badge } from '../../kit/page.tsx';
@@ -24,11 +24,6 @@ export interface ContentProps {
   panel: Panel;
   currents: Current[];
   range: TimeRange;
-}
-
-export interface Trend {
-  values: (number | null)[];
-  bounds: ([number, number] | null)[];
 }
 
 /** Only numbers are rounded: text and integers beyond a double stay as they were sent. */

@@ -94,7 +94,7 @@ function* pathsIn(value: unknown, path: string): Generator<string> {
       ? `[${isRecord ? '*' : key}]`
       : /^\w+$/.test(key)
         ? `.${key}`
-        : `['${key}']`;
+        : `['${key.replace(/['\\]/g, '\\$&')}']`;
     yield* pathsIn(inner, path + step);
   }
 }

@@ -1,9 +1,8 @@
 /** Each sensor's count, extremes and mean over the whole range, computed by the server. */
 import type { VNode } from 'preact';
-import { get } from '../../api/client.ts';
+import { get, unlessMissing } from '../../api/client.ts';
 import { now } from '../../api/connection.ts';
 import { type List, sensorKey, type SensorName, type Value } from '../../api/types.ts';
-import { unlessMissing } from '../../api/use-latest.ts';
 import { useQuery } from '../../api/use-query.ts';
 import { seriesColor } from '../../chart/colors.ts';
 import { isQuantity } from '../../chart/samples.ts';

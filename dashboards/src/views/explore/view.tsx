@@ -4,7 +4,7 @@ import type { VNode } from 'preact';
 import { useEffect, useState } from 'preact/hooks';
 import { mayChange } from '../../api/session.ts';
 import { sensorKey, type SensorName } from '../../api/types.ts';
-import { SensorChart } from '../../chart/sensor-chart.tsx';
+import { SensorChart, type SensorChartProps } from '../../chart/sensor-chart.tsx';
 import { Button } from '../../kit/button.tsx';
 import { Chip, Segmented } from '../../kit/form.tsx';
 import { Card, Page } from '../../kit/page.tsx';
@@ -37,10 +37,48 @@ function sensorsOf(params: URLSearchParams): SensorName[] {
   return [...new Map(names.map((name) => [sensorKey(name), name])).values()].slice(0, SENSORS_MAX);
 }
 
+interface PlotsProps extends Required<Pick<SensorChartProps, 'range' | 'revision' | 'onZoom'>> {
+  sensors: SensorName[];
+  onDelete: () => void;
+}
+
+function Plots({ sensors, range, revision, onZoom, onDelete }: PlotsProps): VNode {
+  const [{ params }, zone] = [useRoute(), useZone()];
+  const layout = LAYOUTS.find(({ value }) => value === params.get('layout'))?.value ?? 'unit';
+  return (
+    <Card>
+      <div class="stack">
+        <div class="row">
+          {sensors.length > 1 && (
+            <Segmented
+              label="Layout"
+              value={layout}
+              options={LAYOUTS}
+              onChange={(value) => setParams({ layout: value }, { replace: true })}
+            />
+          )}
+          <span class="grow muted small wide-only">
+            Drag across a chart to zoom in, and double-click to zoom out.
+          </span>
+          <DownloadMenu sensors={sensors} range={range} zone={zone} />
+          {mayChange() && <Button icon={Trash2} label="Delete this range" onClick={onDelete} />}
+        </div>
+        <SensorChart
+          series={sensors}
+          range={range}
+          onZoom={onZoom}
+          split={layout === 'together' ? undefined : layout}
+          height={PLOTS_PX}
+          revision={revision}
+        />
+      </div>
+    </Card>
+  );
+}
+
 export default function ExploreView(): VNode {
   const { params } = useRoute();
   const sensors = sensorsOf(params);
-  const layout = LAYOUTS.find(({ value }) => value === params.get('layout'))?.value ?? 'unit';
   const [range, setRange] = useRange({ from: 'now-6h', to: 'now' });
   const zone = useZone();
   const [open, setOpen] = useState<'sensors' | 'delete'>();
@@ -88,39 +126,13 @@ export default function ExploreView(): VNode {
             ))}
             {add}
           </div>
-          <Card>
-            <div class="stack">
-              <div class="row">
-                {sensors.length > 1 && (
-                  <Segmented
-                    label="Layout"
-                    value={layout}
-                    options={LAYOUTS}
-                    onChange={(value) => setParams({ layout: value }, { replace: true })}
-                  />
-                )}
-                <span class="grow muted small wide-only">
-                  Drag across a chart to zoom in, and double-click to zoom out.
-                </span>
-                <DownloadMenu sensors={sensors} range={range} zone={zone} />
-                {mayChange() && (
-                  <Button
-                    icon={Trash2}
-                    label="Delete this range"
-                    onClick={() => setOpen('delete')}
-                  />
-                )}
-              </div>
-              <SensorChart
-                series={sensors}
-                range={range}
-                onZoom={setRange}
-                split={layout === 'together' ? undefined : layout}
-                height={PLOTS_PX}
-                revision={revision}
-              />
-            </div>
-          </Card>
+          <Plots
+            sensors={sensors}
+            range={range}
+            revision={revision}
+            onZoom={setRange}
+            onDelete={() => setOpen('delete')}
+          />
           <Statistics sensors={sensors} range={range} revision={revision} />
         </>
       ) : (

@@ -2,6 +2,7 @@
 import { get } from '../../api/client.ts';
 import type { List, Sensor, Value } from '../../api/types.ts';
 import { isGapAfter, type Sample } from '../../chart/samples.ts';
+import type { Trend } from '../../chart/sparkline.tsx';
 import { preference } from '../../kit/observable.ts';
 
 const POINTS = 40;
@@ -27,11 +28,6 @@ export function mostTelling(sensors: readonly Sensor[], count: number): Sensor[]
   return [...new Set([...leading, ...rest])]
     .filter((sensor) => sensor !== undefined)
     .slice(0, count);
-}
-
-export interface Trend {
-  values: (number | null)[];
-  bounds: ([number, number] | null)[];
 }
 
 interface Bucket {

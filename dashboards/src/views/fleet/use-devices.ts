@@ -1,9 +1,8 @@
 /** The fleet's list. A long one is seldom loaded whole, and the live stream adds who is new. */
 import { useEffect, useMemo, useRef, useState } from 'preact/hooks';
-import { get } from '../../api/client.ts';
+import { get, unlessMissing } from '../../api/client.ts';
 import { useLive } from '../../api/live.ts';
 import type { Device, List } from '../../api/types.ts';
-import { unlessMissing } from '../../api/use-latest.ts';
 import { type QueryState, useQuery } from '../../api/use-query.ts';
 
 /** One page of the API. In a larger fleet, the server does the search. */
