@@ -97,15 +97,22 @@ describe.each(API_TARGETS)('export on $name', (target) => {
     );
   });
 
-  test('imports back once its rows have been numbered, as pandas and R save them', async () => {
-    const { body } = await source.api.get('export', { device: '=cmd|x' });
-    const [head, row] = body.replaceAll('=cmd|x', `=${target.name}`).split('\n');
-    const { id } = (await copies.csv.post('imports', `,${head}\n0,${row}\n`)).json();
+  test.each([
+    ['pandas', (cell) => cell],
+    ['R', (cell) => `"${cell}"`],
+  ])('imports back once %s has numbered its rows', async (program, spell) => {
+    const [head] = (await source.api.get('export', { device: '=cmd|x' })).body.split('\n');
+    const texts = ['1;2;3\n'.repeat(50), '21.50'];
+    const rows = texts.map(
+      (text, at) =>
+        `${spell(at)},${program},s,${new Date(T0 + at).toISOString()},"${text}",text,,V,Shown,"[""a""]"`,
+    );
+    const file = [['', ...head.split(',')].map(spell).join(), ...rows, ''].join('\n');
+    const { id } = (await copies.csv.post('imports', file)).json();
     expect(await copies.csv.finished(id)).toMatchObject({ state: 'done', skippedRows: [] });
-    const name = `=${target.name}`;
     expect(await everything(copies.csv.api.store)).toContainEqual({
-      ...{ device: name, sensor: name, unit: name, displayName: name, tags: [name, 'site=a'] },
-      readings: [reading(T0, 1)],
+      ...{ device: program, sensor: 's', unit: 'V', displayName: 'Shown', tags: ['a'] },
+      readings: texts.map((text, at) => reading(T0 + at, text)),
     });
   });
 

@@ -185,8 +185,11 @@ function findHeader(lines: readonly Line[], isData: readonly boolean[], body: Bo
 
 /** The table of a file that Tidewell wrote, whose text values could pass for anything. */
 export function findOwnTable(text: string, isWhole: boolean): Header | undefined {
-  const [first] = text.split(/[\r\n]/, 1);
-  const names = [EXPORT_COLUMNS, DOWNLOAD_COLUMNS].find((names) => names.join() === first);
+  const [first = ''] = text.split(/[\r\n]/, 1);
+  // Saved again by pandas or R, an export has its rows numbered, and perhaps its names in quotes.
+  const unquoted = first.replaceAll('"', '');
+  const exported = [EXPORT_COLUMNS, ['', ...EXPORT_COLUMNS]].find((it) => it.join() === unquoted);
+  const names = first === DOWNLOAD_COLUMNS.join() ? DOWNLOAD_COLUMNS : exported;
   if (!names) return undefined;
   const [header, ...rows] = linesOf(text, isWhole, ',');
   if (isWhole && rows.length === 0) throw new FileError('the file has a header, but no rows');
